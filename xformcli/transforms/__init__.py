@@ -1,0 +1,38 @@
+"""The registry of transforms. Help, the docs' tables and the contract tests all read it.
+
+A transform's file is imported when it is first used, so that `--help` needs no NumPy.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from xformcli.transforms.base import Transform
+
+
+class Entry(NamedTuple):
+    location: str
+    about: str
+
+    @property
+    def kind(self) -> "type[Transform]":
+        module, _, name = self.location.partition(".")
+        kind: type[Transform] = getattr(import_module(f"{__name__}.{module}"), name)
+        return kind
+
+
+TRANSFORMS = {
+    "log": Entry("log.Log", "ln(x + shift), for one long upper tail"),
+    "boxcox": Entry("boxcox.BoxCox", "a fitted power, for skewed positive data"),
+    "yeojohnson": Entry("yeojohnson.YeoJohnson", "Box-Cox extended to zero and negative values"),
+    "arcsinh": Entry("arcsinh.Arcsinh", "for signed data with two heavy tails"),
+    "sinh-arcsinh": Entry("sinh_arcsinh.SinhArcsinh", "fits skew and the weight of both tails"),
+    "zscore": Entry("zscore.ZScore", "(x - mean)/std, for Gaussian or scarce data"),
+    "robust": Entry("robust.Robust", "(x - median)/IQR, which outliers do not move"),
+    "minmax": Entry("minmax.MinMax", "from 0 to 1 on the fitted data"),
+    "quantile": Entry("quantile.Quantile", "ranks, normal scores (output=normal) or bins (bins=N)"),
+}
+AUTO = "auto"
+ABOUT = {name: entry.about for name, entry in TRANSFORMS.items()} | {
+    AUTO: "the simplest of these that is normal enough"
+}

@@ -1,0 +1,81 @@
+"""y = (((x + shift)/pivot)^λ − 1)/λ, after Box and Cox (1964).
+
+The pivot is the geometric mean. It changes the textbook formula only by a scale and an offset,
+which standardizing removes, and it keeps every digit of large values with a small spread.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from xformcli.arrays import Floats
+from xformcli.checked import Node
+from xformcli.summary import Summary
+from xformcli.transforms import power
+from xformcli.transforms.base import Given, Notify, parameter, plus, scaled
+from xformcli.transforms.likelihood import Differentiable
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BoxCox(Differentiable):
+    name = "boxcox"
+    options: ClassVar = {"lambda": Node.number, "shift": Node.number}
+
+    lambda_: float = parameter(Node.number)
+    shift: float = parameter(Node.number)
+    pivot: float = parameter(Node.positive, 1.0)
+
+    @classmethod
+    def fit(cls, summary: Summary, given: Given, notify: Notify) -> "BoxCox":
+        shift = given["shift"] if "shift" in given else power.default_shift(summary)
+        pivot = math.exp(summary.average(np.log(summary.values + shift)))
+        if summary.is_constant:
+            pivot = summary.min + shift
+        exponent = given.get("lambda")
+        if exponent is None:
+            room, lowest = power.headroom(summary), summary.min + shift
+            bounds = power.exponent_bounds(
+                summary,
+                below=math.log(pivot) - math.log(max(lowest - room, lowest / 2)),
+                above=math.log(summary.max + shift + room) - math.log(pivot),
+            )
+            exponent = power.fit_exponent(
+                lambda trial: cls(lambda_=trial, shift=shift, pivot=pivot),
+                summary,
+                np.log((summary.values + shift) / pivot),
+                bounds,
+                notify,
+            )
+        return cls(lambda_=exponent, shift=shift, pivot=pivot if given["standardize"] else 1.0)
+
+    @classmethod
+    def defaults(cls, given: Given) -> Given:
+        return {"standardize": True}
+
+    @classmethod
+    def domain_floor(cls, given: Given) -> float:
+        return power.floor_of_shift(given)
+
+    def _logs(self, x: Floats) -> Floats:
+        logs = x + self.shift
+        logs /= self.pivot
+        return np.log(logs, out=logs)
+
+    def forward(self, x: Floats) -> Floats:
+        logs = self._logs(x)
+        logs[logs == -np.inf] = np.nan  # 0 is outside the domain for every λ
+        return power.power(logs, self.lambda_)
+
+    def inverse(self, y: Floats) -> Floats:
+        return np.exp(power.inverse_power(y, self.lambda_)) * self.pivot - self.shift
+
+    def log_derivative(self, x: Floats) -> Floats:
+        return (self.lambda_ - 1) * self._logs(x) - math.log(self.pivot)
+
+    def formula(self) -> str:
+        base = scaled("x", -self.shift, self.pivot)
+        if self.lambda_ == 0:
+            return f"ln({base})"
+        return f"({plus(f'({base})^{self.lambda_:.6g}', -1)})/{self.lambda_:.6g}"

@@ -1,0 +1,115 @@
+"""ψ(x) = expm1(k·u)/k, with u = sign(x)·ln(1 + |x|), and k = λ from 0 up and λ − 2 below 0.
+
+After Yeo and Johnson (2000). The output is (ψ(x) − ψ(pivot))/exp(k·u at the pivot): a pivot
+inside one-signed data keeps its digits, and a pivot of 0 gives ψ itself.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from xformcli.arrays import Floats
+from xformcli.checked import Node
+from xformcli.summary import Summary
+from xformcli.transforms import power
+from xformcli.transforms.base import Given, Notify, parameter
+from xformcli.transforms.likelihood import Bounds, Differentiable
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class YeoJohnson(Differentiable):
+    name = "yeojohnson"
+    options: ClassVar = {"lambda": Node.number}
+
+    lambda_: float = parameter(Node.number)
+    pivot: float = parameter(Node.number, 0.0)
+
+    @classmethod
+    def fit(cls, summary: Summary, given: Given, notify: Notify) -> "YeoJohnson":
+        logs = _signed_log(summary.values)
+        one_signed = summary.min >= 0 or summary.max <= 0
+        pivot = float(_signed_exp(summary.average(logs))) if one_signed else 0.0
+        exponent = given.get("lambda")
+        if exponent is None:
+            exponent = power.fit_exponent(
+                lambda trial: cls(lambda_=trial, pivot=pivot),
+                summary,
+                logs,
+                _bounds(summary, pivot),
+                notify,
+            )
+        return cls(lambda_=exponent, pivot=pivot if given["standardize"] else 0.0)
+
+    @classmethod
+    def defaults(cls, given: Given) -> Given:
+        return {"standardize": True}
+
+    def _exponent(self, u: Floats) -> Floats:
+        return self.lambda_ - 2.0 * (u < 0)
+
+    def _frame(self) -> tuple[Floats, Floats, Floats]:
+        """The pivot's u; the output at x = 0; and the factor on ψ."""
+        origin = _signed_log(np.atleast_1d(self.pivot))
+        exponent = self._exponent(origin)
+        return origin, power.power(-origin, exponent), np.exp(-exponent * origin)
+
+    def forward(self, x: Floats) -> Floats:
+        u = _signed_log(x)
+        exponent = self._exponent(u)
+        if not np.any(self.pivot):
+            return power.power(u, exponent)
+        origin, at_zero, factor = self._frame()
+        y = power.power(u - origin, exponent)
+        if (across := (u < 0) != (origin < 0)).any():
+            beyond_zero = np.where(u == 0, 0, factor * power.power(u, exponent))
+            y = np.where(across, at_zero + beyond_zero, y)
+        return y
+
+    def inverse(self, y: Floats) -> Floats:
+        origin, at_zero, factor = self._frame()
+        exponent = self._exponent(y - at_zero)
+        u = origin + power.inverse_power(y, exponent)
+        if (across := (y < at_zero) != (origin < 0)).any():
+            u = np.where(across, power.inverse_power((y - at_zero) / factor, exponent), u)
+        return _signed_exp(u)
+
+    def log_derivative(self, x: Floats) -> Floats:
+        u, origin = _signed_log(x), _signed_log(np.atleast_1d(self.pivot))
+        return self._exponent(u) * u - self._exponent(origin) * origin - np.abs(u)
+
+    def formula(self) -> str:
+        upper, lower = f"{self.lambda_:.6g}", f"{2 - self.lambda_:.6g}"
+        psi = f"((1 + x)^{upper} - 1)/{upper} for x >= 0, else (1 - (1 - x)^{lower})/{lower}"
+        if not self.pivot:
+            return psi
+        divisor = f"{1 + abs(self.pivot):.6g}^{upper if self.pivot > 0 else lower}"
+        return f"(f(x) - f({self.pivot:.6g}))/{divisor}, where f(x) = {psi}"
+
+
+def _signed_log(x: Floats | float) -> Floats:
+    u: Floats = np.copysign(np.log1p(np.abs(x)), x)
+    return u
+
+
+def _signed_exp(u: Floats | float) -> Floats:
+    x: Floats = np.copysign(np.expm1(np.abs(u)), u)
+    return x
+
+
+def _bounds(summary: Summary, pivot: float) -> Bounds:
+    """The λ that keep every value invertible. Below 0, ψ mirrors the upper side with 2 − λ."""
+    room, origin = power.headroom(summary), math.log1p(abs(pivot))
+
+    def one_side(nearest: float, farthest: float) -> Bounds:
+        inner = math.log1p(max(nearest - room, nearest / 2, 0))
+        return power.exponent_bounds(summary, origin - inner, math.log1p(farthest + room) - origin)
+
+    low, high = -math.inf, math.inf
+    if summary.max > 0 or summary.min == 0:
+        low, high = one_side(summary.min, summary.max)
+    if summary.min < 0:
+        mirrored_low, mirrored_high = one_side(-summary.max, -summary.min)
+        low, high = max(low, 2 - mirrored_high), min(high, 2 - mirrored_low)
+    return (low, high) if low < high else (1.0, 1.0)
