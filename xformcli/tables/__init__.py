@@ -1,0 +1,1 @@
+"""Files to blocks of columns, and back."""

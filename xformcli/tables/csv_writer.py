@@ -1,0 +1,129 @@
+"""Writing CSV: cells keep their text, and new numbers get the shortest that reads back."""
+
+import bz2
+import gzip
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from typing import IO, Any
+
+import numpy as np
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from xformcli.arrays import Floats
+from xformcli.errors import DataError
+from xformcli.tables import buffers, text
+from xformcli.tables.dialect import Dialect
+from xformcli.tables.edits import Edited, Field, Patch, Role
+from xformcli.tables.spelling import COMMA
+
+# Workers compress a block each: all three formats read a run of streams as one.
+COMPRESSORS: dict[str, Callable[[Any], Any]] = {
+    ".gz": lambda data: gzip.compress(data, compresslevel=4, mtime=0),
+    ".bz2": bz2.compress,
+    ".zst": lambda data: pa.compress(data, "zstd"),
+}
+
+
+class CsvWriter:
+    def __init__(self, fields: Sequence[Field], dialect: Dialect, compression: str | None) -> None:
+        self._fields, self._dialect, self._compression = fields, dialect, compression
+        self._delimiter = dialect.syntax.delimiter
+        self._decimal_comma = dialect.decimal == COMMA
+        self._numbers_need_quotes = self._decimal_comma and self._delimiter == b","
+
+    def write(self, stream: IO[bytes], blocks: Iterator[Any]) -> None:
+        for block in blocks:
+            stream.write(block)
+
+    def encode(self, edited: Edited, is_first: bool) -> Any:
+        data = self._rows(edited) if edited.rows else b""
+        if is_first:
+            data = self._header() + bytes(data)
+        if self._dialect.encoding != "utf-8":
+            try:
+                data = str(data, "utf-8").encode(self._dialect.encoding)
+            except UnicodeError as error:
+                raise DataError(f"the output cannot be written in its encoding: {error}") from error
+        return COMPRESSORS[self._compression](data) if self._compression else data
+
+    def _header(self) -> bytes:
+        names = buffers.from_cells([text.encode(field.name) for field in self._fields])
+        line = self._delimiter.join(self._quoted(names).to_pylist())
+        if not line.strip(self._delimiter):
+            line = b'""' + line
+        mark = "\ufeff".encode() * self._dialect.has_bom
+        return mark + (line + self._dialect.newline) * self._dialect.has_header
+
+    def _rows(self, edited: Edited) -> Any:
+        pieces = []
+        for is_run, group in groupby(enumerate(self._fields), key=self._joins_a_run):
+            if is_run:
+                pieces.append(self._number_cells([edited.values[at] for at, _ in group]))
+            else:
+                pieces += [self._quoted(self._cells(at, field, edited)) for at, field in group]
+        join = pc.JoinOptions(null_handling="replace")
+        newline, nothing = buffers.scalar(self._dialect.newline), buffers.scalar(b"")
+        pieces[-1] = pc.binary_join_element_wise(pieces[-1], nothing, newline, options=join)
+        lines = pc.binary_join_element_wise(*pieces, buffers.scalar(self._delimiter), options=join)
+        # A row of bare separators would be read as no row at all.
+        blank = self._delimiter * (len(self._fields) - 1) + self._dialect.newline
+        is_blank = np.diff(buffers.offsets_and_data(lines)[0]) == len(blank)
+        if is_blank.any():
+            lines = pc.if_else(buffers.from_mask(is_blank), buffers.scalar(b'""' + blank), lines)
+        if edited.keep is not None:
+            lines = lines.filter(buffers.from_mask(edited.keep))
+        return buffers.offsets_and_data(lines)[1].data
+
+    def _joins_a_run(self, entry: tuple[int, Field]) -> bool:
+        return entry[1].role is Role.NUMBERS and not self._numbers_need_quotes
+
+    def _cells(self, position: int, field: Field, edited: Edited) -> pa.Array:
+        values = edited.values.get(position)
+        if isinstance(values, np.ndarray):
+            return self._number_cells(
+                [values.view(np.uint8) if field.role is Role.FLAG else values]
+            )
+        cells = text.as_text(edited.cells(field.source))
+        if not isinstance(values, Patch) or not values.where.any():
+            return cells
+        fills = values.values
+        if not field.is_text:
+            fills = self._number_cells([fills[values.where]], bare_integers=True)
+        return pc.replace_with_mask(cells, buffers.from_mask(values.where), fills)
+
+    def _number_cells(self, columns: Sequence[Any], bare_integers: bool = False) -> pa.Array:
+        """For each row, one cell with all of `columns`. orjson formats faster than Arrow."""
+        matrix: Floats = np.stack(columns, axis=1)
+        data = orjson.dumps(matrix, option=orjson.OPT_SERIALIZE_NUMPY)
+        if np.isnan(matrix.min()):
+            data = data.replace(b"null", b"")
+        if bare_integers:
+            data = data.replace(b".0]", b"]")
+        if self._decimal_comma or self._delimiter != b",":
+            mark = b"," if self._decimal_comma else b"."
+            data = data.translate(bytes.maketrans(b",.", self._delimiter + mark))
+        # In [[a,b],[c,d]] the rows alternate with the brackets between them.
+        closing = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("]"))[:-1]
+        offsets = np.empty(2 * len(closing), np.int32)
+        offsets[0], offsets[1::2], offsets[2::2] = 2, closing, closing[:-1] + 3
+        rows = buffers.from_numbers(np.arange(0, len(offsets), 2, dtype=np.int32))
+        return pc.take(buffers.from_offsets(offsets, data), rows, boundscheck=False)
+
+    def _quoted(self, cells: pa.Array) -> pa.Array:
+        offsets, data = buffers.offsets_and_data(cells)
+        is_quote = data == ord('"')
+        special = is_quote | (data == ord(self._delimiter)) | (data == 10) | (data == 13)
+        if not special.any():
+            return cells
+        filled = np.flatnonzero(np.diff(offsets))
+        needs_quotes = np.zeros(len(cells), dtype=bool)
+        needs_quotes[filled] = np.logical_or.reduceat(special, offsets[filled])
+        mask = buffers.from_mask(needs_quotes)
+        inner = cells.filter(mask)
+        if is_quote.any():
+            inner = pc.replace_substring(inner, b'"', b'""')
+        # Two quotes, joined by the cell.
+        mark = buffers.scalar(b'"')
+        return pc.replace_with_mask(cells, mask, pc.binary_join_element_wise(mark, mark, inner))

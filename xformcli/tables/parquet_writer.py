@@ -1,0 +1,72 @@
+"""Writing Parquet, a row group at a time, while the next is computed."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from xformcli.errors import DataError, printable
+from xformcli.tables.arrow_columns import ArrowColumns
+from xformcli.tables.edits import Edited
+
+ROW_GROUP_BYTES = 24 << 20
+_SAMPLE_ROWS = 8192
+
+
+class ParquetWriter:
+    def __init__(self, columns: ArrowColumns) -> None:
+        self._columns = columns
+
+    def encode(self, edited: Edited, is_first: bool) -> pa.RecordBatch:
+        return self._columns.batch(edited)
+
+    def write(self, stream: IO[bytes], blocks: Iterator[Any]) -> None:
+        groups = self._row_groups(blocks)
+        first = next(groups)
+        try:
+            with (
+                pq.ParquetWriter(stream, first.schema, **_encodings(first)) as writer,
+                ThreadPoolExecutor(1) as background,
+            ):
+                writing: Future[None] = background.submit(writer.write_table, first)
+                del first
+                for group in groups:
+                    writing.result()
+                    writing = background.submit(writer.write_table, group)
+                writing.result()
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+            raise DataError(f"cannot write Parquet: {printable(str(error))}") from error
+
+    def _row_groups(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
+        held: list[pa.RecordBatch] = []
+        size, written = 0, False
+        for batch in batches:
+            held.append(batch)
+            size += batch.get_total_buffer_size()
+            if size >= ROW_GROUP_BYTES:
+                yield pa.Table.from_batches(held)
+                held, size, written = [], 0, True
+        if held or not written:
+            yield pa.Table.from_batches(held, self._columns.schema)
+
+
+def _encodings(sample: pa.Table) -> dict[str, Any]:
+    """Neither a dictionary nor compression shrinks floats that seldom repeat; both cost time."""
+    names: Sequence[str] = sample.schema.names
+    options: dict[str, Any] = {"write_batch_size": 1 << 14}
+    if any(kind.num_fields for kind in sample.schema.types) or len(sample) < _SAMPLE_ROWS:
+        return options
+    varied = {
+        name: column.type
+        for name, column in zip(names, sample.slice(0, _SAMPLE_ROWS).columns, strict=True)
+        if column.type in (pa.float64(), pa.int64()) and len(pc.unique(column)) > _SAMPLE_ROWS // 4
+    }
+    return options | {
+        "use_dictionary": [name for name in names if name not in varied],
+        "compression": {
+            name: "none" if varied.get(name) == pa.float64() else "snappy" for name in names
+        },
+    }
