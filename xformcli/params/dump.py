@@ -1,0 +1,139 @@
+"""Params to JSON that a person can read and diff."""
+
+import json
+from typing import Any
+
+import numpy as np
+import orjson
+
+from xformcli import limits
+from xformcli.errors import DataError
+from xformcli.params.model import FORMAT, Column, Fit, Params, Profile
+from xformcli.transforms.step import Step
+
+
+def to_bytes(params: Params) -> bytes:
+    data = _layout(to_document(params), "") + b"\n"
+    if len(data) > limits.PARAMS_BYTES:
+        raise DataError(
+            f"the params file would be over the limit of {limits.PARAMS_BYTES >> 20} MB",
+            "Fit fewer groups or columns, or give quantile fewer knots=N or bins=N.",
+        )
+    return data
+
+
+def to_document(params: Params) -> dict[str, Any]:
+    """The file's content. Lists of numbers are still arrays."""
+    csv = params.csv
+    return (
+        _without_empty(
+            format=FORMAT,
+            by=list(params.by),
+            na=list(params.na),
+            suffix=params.suffix,
+            indicator=params.indicator,
+            invalid=params.invalid if params.invalid != "error" else None,
+        )
+        | {"columns": {name: _column(column) for name, column in params.columns.items()}}
+        | _without_empty(
+            regressions=[
+                {
+                    "fills": list(model.fills),
+                    "columns": list(model.columns),
+                    "mean": model.mean,
+                    "std": model.std,
+                    "coefficients": list(model.coefficients),
+                }
+                for model in params.regressions
+            ],
+            csv=csv
+            and _without_empty(delimiter=csv.delimiter, decimals=csv.decimals, types=csv.types),
+        )
+    )
+
+
+def _without_empty(**entries: Any) -> dict[str, Any]:
+    return {
+        key: value
+        for key, value in entries.items()
+        if isinstance(value, np.ndarray | float) or value
+    }
+
+
+def _column(column: Column) -> dict[str, Any]:
+    fit = column.fit
+    return {
+        "missing": {"strategy": column.strategy.name, **_fill(fit)},
+        "steps": [_step(step) for step in fit.steps],
+        **_without_empty(
+            range=fit.range,
+            auto=column.reason,
+            text=column.is_text,
+            target=column.is_target,
+            unfitted=column.is_unfitted,
+            profile=column.profile and _profile(column.profile),
+            groups=[_group(key, each) for key, each in column.groups.items()],
+        ),
+    }
+
+
+def _fill(fit: Fit) -> dict[str, Any]:
+    return {} if fit.fill is None else {"value": fit.fill}
+
+
+def _group(key: tuple[str, ...], fit: Fit) -> dict[str, Any]:
+    steps = [_step(step) for step in fit.steps]
+    return {"key": list(key), **_fill(fit), "steps": steps, **_without_empty(range=fit.range)}
+
+
+def _step(step: Step) -> dict[str, Any]:
+    entry: dict[str, Any] = {"transform": step.transform.name, "params": step.transform.params}
+    if step.standardize:
+        entry["standardize"] = {"mean": step.standardize.mean, "std": step.standardize.std}
+    if step.tails:
+        entry["tails"] = {"low": step.tails.low._asdict(), "high": step.tails.high._asdict()}
+    if step.saturates:
+        entry["saturate"] = True
+    return entry
+
+
+def _profile(profile: Profile) -> dict[str, Any]:
+    return {"rows": profile.rows, "missing": profile.missing} | _without_empty(
+        sample=profile.sample,
+        values=profile.values,
+        shares=profile.shares,
+        tie=profile.tie and profile.tie._asdict(),
+    )
+
+
+def compact(value: Any) -> bytes:
+    try:
+        return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
+    except TypeError:
+        # orjson refuses the escapes that stand for bytes that are not UTF-8.
+        return json.dumps(value, default=np.ndarray.tolist, separators=(",", ":")).encode()
+
+
+def _layout(value: Any, indent: str) -> bytes:
+    """An entry a line, down to lists of numbers, small objects, and groups."""
+    inner = indent + "  "
+    if isinstance(value, dict) and "key" in value and isinstance(value["key"], list):
+        return compact(value)
+    if isinstance(value, dict) and value:
+        lines = [compact(key) + b": " + _layout(item, inner) for key, item in value.items()]
+        if sum(map(len, lines)) < 90 and not any(b"{" in line for line in lines):
+            return b"{%s}" % b", ".join(lines)
+        opening, closing = b"{}"
+    elif isinstance(value, list) and value and not isinstance(value[0], str):
+        lines = [_layout(item, inner) for item in value]
+        opening, closing = b"[]"
+    else:
+        return compact(value)
+    margin = b"\n" + inner.encode()
+    return b"%c%s%s\n%s%c" % (
+        opening,
+        margin,
+        (b"," + margin).join(lines),
+        indent.encode(),
+        closing,
+    )

@@ -1,0 +1,211 @@
+"""JSON to Params. Every value is checked, and nothing in a file can run code."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from xformcli import limits
+from xformcli.checked import Node
+from xformcli.errors import ParamsError, printable, quote, suggestion
+from xformcli.missing import AUTO, REGRESSION, STRATEGIES
+from xformcli.missing.base import Fill
+from xformcli.missing.regression import Regression
+from xformcli.params.model import FORMAT, Column, CsvFacts, Fit, Params, Profile, Tie
+from xformcli.tables.column_types import ARROW_TYPES
+from xformcli.tables.sources import Source
+from xformcli.transforms import TRANSFORMS
+from xformcli.transforms.step import Step
+from xformcli.transforms.tails import End, SlowTails
+from xformcli.transforms.zscore import ZScore
+from xformcli.vocabulary import INVALID_MODES
+
+
+def load(source: Source) -> Params:
+    path = source.name
+    too_large = ParamsError(
+        f"{printable(path)} is over the limit for a params file "
+        f"({limits.PARAMS_BYTES >> 20} MB, or {limits.PARAMS_CONTAINERS:,} lists and objects)"
+    )
+    if (source.size or 0) > limits.PARAMS_BYTES:
+        raise too_large
+    with source.explaining_errors(), source.open() as stream:
+        data = stream.read(source.size or limits.PARAMS_BYTES + 1)
+    if (
+        len(data) > limits.PARAMS_BYTES
+        or data.count(b"[") + data.count(b"{") > limits.PARAMS_CONTAINERS
+    ):
+        raise too_large
+    try:
+        return from_bytes(data)
+    except ParamsError as error:
+        raise ParamsError(f"params file {printable(path)}: {error.problem}", error.hint) from None
+
+
+def from_bytes(data: bytes) -> Params:
+    try:
+        document = json.loads(data, object_pairs_hook=_without_repeats)
+    except ParamsError:
+        raise
+    except RecursionError:
+        raise ParamsError("its lists or objects are nested too deeply") from None
+    except ValueError as error:
+        hint = "Give the .xform.json file that xform fit wrote."
+        raise ParamsError(f"it is not valid JSON: {error}", hint) from None
+    return _params(Node(document))
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    entries = dict(pairs)
+    if len(entries) < len(pairs):
+        repeated = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise ParamsError(f"the key {quote(repeated)} appears twice")
+    return entries
+
+
+def _params(root: Node) -> Params:
+    if root["format"].integer(1) > FORMAT:
+        root["format"].fail(
+            f"is {root['format'].value}, newer than the {FORMAT} that this release reads",
+            "Upgrade xform.",
+        )
+    root.only(
+        ("format", "columns", "by", "na", "suffix", "indicator", "invalid", "regressions", "csv")
+    )
+    by = root.optional("by", Node.texts, ())
+    columns = {name: _column(node, len(by)) for name, node in root["columns"].entries().items()}
+    models = [_regression(node, columns) for node in root.optional("regressions", Node.items, [])]
+    predicted = {name for model in models for name in model.fills}
+    for name, column in columns.items():
+        if (column.strategy is REGRESSION) != (name in predicted):
+            root["columns"][name]["missing"]["strategy"].fail("does not agree with regressions")
+    return Params(
+        columns,
+        by,
+        root.optional("na", Node.texts, ()),
+        root.optional("suffix", Node.text, ""),
+        root.optional("indicator", Node.flag, False),
+        root.optional("invalid", lambda node: node.choice(INVALID_MODES), "error"),
+        tuple(models),
+        root.optional("csv", _csv_facts, None),
+    )
+
+
+def _column(node: Node, key_length: int) -> Column:
+    node.only(
+        ("missing", "steps", "range", "auto", "text", "target", "unfitted", "profile", "groups")
+    )
+    missing = node.optional(
+        "missing", lambda each: each.only(("strategy", "value")), Node({"strategy": "keep"})
+    )
+    strategy = STRATEGIES[
+        missing["strategy"].choice([name for name in STRATEGIES if name != AUTO.name])
+    ]
+    is_text = node.optional("text", Node.flag, False)
+    if is_text and (node["steps"].items() or not strategy.serves_text):
+        node["text"].fail("cannot be true with these steps or this strategy")
+
+    def fit(entry: Node, holder: Node) -> Fit:
+        fill: Fill | None = None
+        if strategy.fill:
+            fill = holder["value"].text() if is_text else holder["value"].number()
+        elif "value" in holder.value:
+            holder["value"].fail(f"has no use with the strategy {strategy.name}")
+        low_high = entry.optional("range", lambda each: each.ascending(2).tolist(), None)
+        steps = tuple(map(_step, entry["steps"].items()))
+        return Fit(steps, fill, (low_high[0], low_high[1]) if low_high else None)
+
+    whole, groups = fit(node, missing), {}
+    for group in node.optional("groups", Node.items, []):
+        key = tuple(each.text() for each in group["key"].items(key_length))
+        if key in groups:
+            group["key"].fail("appears twice")
+        group.only(("key", "value", "steps", "range"))["steps"].items(len(whole.steps))
+        groups[key] = fit(group, group)
+    return Column(
+        whole,
+        strategy,
+        groups,
+        is_text,
+        node.optional("target", Node.flag, False),
+        node.optional("unfitted", Node.flag, False),
+        node.optional("auto", Node.text, None),
+        node.optional("profile", _profile, None),
+    )
+
+
+def _step(node: Node) -> Step:
+    node.only(("transform", "params", "standardize", "tails", "saturate"))
+    name = node["transform"].text()
+    if name not in TRANSFORMS:
+        node["transform"].fail(
+            f"is {quote(name)}, an unknown transform", suggestion(name, TRANSFORMS)
+        )
+    return Step(
+        TRANSFORMS[name].kind.from_params(node["params"]),
+        node.optional("standardize", _standardize, None),
+        node.optional("tails", _tails, None),
+        node.optional("saturate", Node.flag, False),
+    )
+
+
+def _standardize(node: Node) -> ZScore:
+    return ZScore(mean=node.only(("mean", "std"))["mean"].number(), std=node["std"].positive())
+
+
+def _tails(node: Node) -> SlowTails:
+    low, high = (
+        End(end.only(End._fields)["x"].number(), end["y"].number(), end["width"].positive())
+        for end in (node.only(("low", "high"))["low"], node["high"])
+    )
+    if low.x > high.x or low.y > high.y:
+        node["high"].fail("must not be below low")
+    return SlowTails(low, high)
+
+
+def _profile(node: Node) -> Profile:
+    rows = node.only(("rows", "missing", "sample", "values", "shares", "tie"))["rows"].integer()
+    missing = node["missing"].integer(0, rows)
+    if "values" not in node.value:
+        return Profile(rows, missing)
+    values = node["values"].increasing()
+    shares = node["shares"].ascending(len(values))
+    if shares[0] < 0 or shares[-1] > 1:
+        node["shares"].fail("must lie from 0 to 1")
+    tie = node.optional("tie", _tie, None)
+    return Profile(rows, missing, node["sample"].integer(1), values, shares, tie)
+
+
+def _tie(node: Node) -> Tie:
+    if node.only(Tie._fields)["share"].positive() > 1:
+        node["share"].fail("must not be above 1")
+    return Tie(node["value"].number(), node["share"].number())
+
+
+def _regression(node: Node, columns: Mapping[str, Column]) -> Regression:
+    node.only(("fills", "columns", "mean", "std", "coefficients"))
+    names, fills = node["columns"].texts(), node["fills"].texts()
+    for name in names:
+        column = columns.get(name)
+        if not column or column.is_text or column.is_target or not column.fit.range:
+            node["columns"].fail(f"names {quote(name)}, which cannot predict")
+    if not set(fills) <= set(names):
+        node["fills"].fail("must be among the model's columns")
+    width = len(names)
+    mean = node["mean"].numbers(width)
+    std = np.array([each.positive() for each in node["std"].items(width)])
+    coefficients = np.array([row.numbers(width) for row in node["coefficients"].items(width)])
+    if np.diag(coefficients).any():
+        node["coefficients"].fail("must be 0 on the diagonal")
+    return Regression(names, fills, mean, std, coefficients)
+
+
+def _csv_facts(node: Node) -> CsvFacts:
+    def choices(key: str, allowed: Any) -> dict[str, str]:
+        entries = node.optional(key, Node.entries, {})
+        return {name: each.choice(allowed) for name, each in entries.items()}
+
+    delimiter = node.only(("delimiter", "decimals", "types"))["delimiter"].text()
+    return CsvFacts(delimiter, choices("decimals", (".", ",")), choices("types", ARROW_TYPES))

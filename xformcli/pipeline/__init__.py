@@ -1,0 +1,1 @@
+"""The passes over a table: surveying it to fit, and rewriting it."""

@@ -1,0 +1,119 @@
+"""A block of decoded rows, as a worker sees it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from xformcli.arrays import Floats, Ints, Mask
+from xformcli.tables import text
+from xformcli.tables.numbers import MissingTokens, Numbers, read_numbers
+from xformcli.tables.parts import Chunk, Decoded
+from xformcli.tables.table import Member
+
+# What a pass can find or count in a column, besides the styles of its numbers.
+UNREADABLE, INVALID, CODES = "unreadable", "invalid", "codes"
+MISSING, FILLED, BEYOND, POOLED, DROPPED = "missing", "filled", "beyond", "pooled", "dropped"
+WHOLE_ROWS = -1
+"""In place of a column's position, for what is counted by the row."""
+
+Topic = tuple[int, str]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How cells become numbers."""
+
+    missing: MissingTokens = field(default_factory=MissingTokens)
+    marks: Mapping[int, str] = field(default_factory=dict)
+    """The decimal marks that are settled."""
+    doubt_points: bool = False
+
+
+class Coded(NamedTuple):
+    codes: Ints
+    labels: list[Any]
+
+
+class Block:
+    def __init__(self, member: Member, chunk: Chunk, decoded: Decoded, reading: Reading) -> None:
+        self.member, self.chunk, self.decoded, self.reading = member, chunk, decoded, reading
+        self.rows = decoded.rows
+        self.parsed: dict[int, Numbers] = {}
+        self.counts: dict[Topic, int] = {}
+        self.firsts: dict[Topic, tuple[int, str]] = {}
+        """The row at which each topic first shows, and any detail."""
+        self.lowest_invalid: dict[int, float] = {}
+        self.is_first = False
+
+    def cells(self, position: int) -> Any:
+        columns = self.decoded.columns
+        try:
+            return columns[position]
+        except KeyError:
+            # A block that was kept from an earlier pass may lack the text of some columns.
+            columns.update(self.member.decode(self.chunk, None).columns)
+            return columns[position]
+
+    def numbers(self, position: int) -> Floats:
+        """NaN for gaps and for text. The array must not be changed."""
+        if position not in self.parsed:
+            reading = self.reading
+            self.parsed[position] = read_numbers(
+                self.cells(position),
+                reading.missing,
+                reading.marks.get(position),
+                reading.doubt_points,
+            )
+        numbers = self.parsed[position]
+        for style, row in numbers.styles.items():
+            self.firsts[position, style] = row, ""
+        if numbers.unreadable is not None:
+            self.find(position, UNREADABLE, numbers.unreadable)
+        return numbers.values
+
+    def text_gaps(self, position: int) -> Mask:
+        cells = self.cells(position)
+        if isinstance(cells, np.ndarray):
+            return np.isnan(cells)
+        return text.gaps(cells, self.reading.missing.tokens)
+
+    def labels(self, position: int) -> Coded:
+        return Coded(*text.labels(self.cells(position)))
+
+    def groups(self, positions: list[int]) -> Coded:
+        """A code for each row, and the key that each code stands for."""
+        codes, keys = np.zeros(self.rows, np.intp), list[tuple[str, ...]]([()])
+        for position in positions:
+            own, labels = self.labels(position)
+            labels = [text.group_label(label) for label in labels]
+            if len(keys) == 1:
+                codes, keys = own, [(*keys[0], label) for label in labels]
+                continue
+            pairs, codes = np.unique(codes * len(labels) + own, return_inverse=True)
+            splits = (divmod(pair, len(labels)) for pair in pairs.tolist())
+            keys = [(*keys[earlier], labels[later]) for earlier, later in splits]
+        return Coded(codes, keys)
+
+    def count(self, position: int, what: str, rows: Mask) -> int:
+        if found := int(np.count_nonzero(rows)):
+            self.counts[position, what] = found
+        return found
+
+    def find(self, position: int, what: str, rows: Mask, detail: str = "") -> None:
+        """Count some rows, and note the first for a message."""
+        if self.count(position, what, rows):
+            self.firsts[position, what] = int(rows.argmax()), detail
+
+    def find_invalid(self, position: int, rows: Mask, x: Floats) -> None:
+        if rows.any():
+            values = x[rows]
+            self.find(position, INVALID, rows, repr(float(values[0])))
+            self.lowest_invalid[position] = float(values[np.isfinite(values)].min(initial=np.inf))
+
+    def cell_text(self, position: int, row: int) -> str:
+        cells = self.cells(position)
+        if isinstance(cells, np.ndarray):
+            return repr(float(cells[row]))
+        return text.decode(text.as_text(cells.slice(row, 1))[0].as_py() or b"")

@@ -1,0 +1,90 @@
+"""Applying each row's own group's fit, for a whole block at once."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+import numpy as np
+
+from xformcli.arrays import Floats, Ints, run_starts
+from xformcli.params.model import Column, GroupKey
+from xformcli.transforms.step import Step
+from xformcli.transforms.tails import End
+
+Chain = Sequence[Step]
+Direction = Callable[[Chain, Floats], Floats]
+
+
+class ColumnFits:
+    """A column's fits: number 0 is the whole table's, and each group's follows."""
+
+    def __init__(self, column: Column, group_numbers: Mapping[GroupKey, int]) -> None:
+        fits = [column.fit, *column.groups.values()]
+        self._chains = [fit.steps for fit in fits]
+        self.fills = [fit.fill for fit in fits]
+        self._ranges = np.array([fit.range or (-np.inf, np.inf) for fit in fits])
+        self._of_group = np.zeros(len(group_numbers) + 1, np.intp)
+        self._of_group[[group_numbers[key] for key in column.groups]] = np.arange(1, len(fits))
+        # Fits of one shape are stacked into one whose parameters are arrays.
+        alike = defaultdict(list)
+        for number, chain in enumerate(self._chains if column.groups else ()):
+            stacks = all(step.transform.broadcasts for step in chain)
+            alike[tuple(map(_shape, chain)) if stacks else number].append(number)
+        self._stacks = [
+            _zip([self._chains[each] for each in numbers], np.array)
+            if len(numbers) > 1
+            else self._chains[numbers[0]]
+            for numbers in alike.values()
+        ]
+        self._stack_of = np.zeros(len(fits), np.min_scalar_type(len(fits)))
+        self._place_in_stack = np.zeros(len(fits), np.intp)
+        self._is_stacked = [len(numbers) > 1 for numbers in alike.values()]
+        for stack, numbers in enumerate(alike.values()):
+            self._stack_of[numbers], self._place_in_stack[numbers] = stack, np.arange(len(numbers))
+
+    def numbers(self, groups: Ints | None) -> Ints | None:
+        """The fit for each row, given its group's number or -1. None means the whole table's."""
+        return None if groups is None or len(self._chains) == 1 else self._of_group[groups]
+
+    def range(self, which: Ints | None) -> tuple[Any, Any]:
+        if which is None:
+            return self._ranges[0, 0], self._ranges[0, 1]
+        return self._ranges[:, 0].take(which), self._ranges[:, 1].take(which)
+
+    def run(self, direction: Direction, x: Floats, which: Ints | None) -> Floats:
+        if which is None or not len(x):
+            return direction(self._chains[0], x)
+        if len(self._stacks) == 1:
+            return direction(self._for_rows(0, which), x)
+        stacks = self._stack_of[which]
+        order = np.argsort(stacks, kind="stable")
+        y = np.empty(len(x))
+        for rows in np.split(order, run_starts(stacks[order])[1:]):
+            y[rows] = direction(self._for_rows(stacks[rows[0]], which[rows]), x[rows])
+        return y
+
+    def _for_rows(self, stack: int, which: Ints) -> Chain:
+        chain: Chain = self._stacks[stack]
+        if self._is_stacked[stack]:
+            places = self._place_in_stack.take(which)
+            chain = _zip([chain], lambda stacked: stacked[0].take(places))
+        return chain
+
+
+def _shape(step: Step) -> tuple[object, ...]:
+    return type(step.transform), bool(step.standardize), bool(step.tails), step.saturates
+
+
+def _zip(alike: Sequence[Any], combine: Callable[[Any], Any]) -> Any:
+    """A value shaped like each of `alike`, with `combine` of their numbers in each place."""
+    first = alike[0]
+    if is_dataclass(first) and not isinstance(first, type):
+        names = [each.name for each in fields(first)]
+        return type(first)(
+            **{name: _zip([getattr(each, name) for each in alike], combine) for name in names}
+        )
+    if isinstance(first, tuple):
+        parts = [_zip(items, combine) for items in zip(*alike, strict=True)]
+        return End(*parts) if isinstance(first, End) else tuple(parts)
+    return combine(alike) if isinstance(first, float | np.ndarray) else first

@@ -1,0 +1,87 @@
+"""A look at the first rows, to settle decimal marks and to spot columns of text."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import closing
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from xformcli.params.model import CsvFacts
+from xformcli.pipeline.block import Block, Reading
+from xformcli.tables import text
+from xformcli.tables.numbers import AMBIGUOUS, MissingTokens, is_numeric, read_numbers
+from xformcli.tables.spelling import COMMA, POINT
+from xformcli.tables.table import Table
+
+_SAMPLE_ROWS = 200
+_PEEKS_INTO_A_PIPE = 256
+
+
+class Probe(NamedTuple):
+    reading: Reading
+    mostly_text: set[int]
+
+
+def first_blocks(table: Table, positions: Collection[int], reading: Reading) -> Iterator[Block]:
+    """Small blocks from the start of the table; from a pipe, only as many as can be replayed."""
+    for member in table.members:
+        source = member.part.source
+        with closing(member.part.chunks(member.own(positions), peek=True)) as chunks:
+            for number, chunk in enumerate(chunks):
+                if number == _PEEKS_INTO_A_PIPE and source and not source.rereadable:
+                    return
+                yield Block(member, chunk, member.decode(chunk, positions), reading)
+
+
+def probe(
+    table: Table,
+    positions: Collection[int],
+    na: tuple[str, ...],
+    facts: CsvFacts | None = None,
+    stored_names: Mapping[int, str] | None = None,
+) -> Probe:
+    """A column whose numbers could be read either way is read on until one proves the mark.
+
+    Failing that, the mark that `fit` found serves for a file with the same delimiter.
+    """
+    missing, dialect = MissingTokens(na), table.dialect
+    delimiter = text.decode(dialect.syntax.delimiter) if dialect else ","
+    doubt_points = bool(
+        dialect and (dialect.decimal == COMMA or (delimiter == ";" and not dialect.decimal))
+    )
+    mostly_text: set[int] = set()
+    unsettled = set(positions)
+    if table.schema is not None:
+        kinds = {position: table.schema.field(position).type for position in positions}
+        unsettled = {position for position, kind in kinds.items() if not is_numeric(kind)}
+    marks: dict[int, str] = {}
+    ambiguous: set[int] = set()
+    blocks = first_blocks(table, unsettled, Reading()) if unsettled else iter(())
+    for number, block in enumerate(blocks):
+        for position in sorted(unsettled if number == 0 else ambiguous):
+            cells = block.cells(position)
+            if number == 0 and _is_mostly_text(cells, missing):
+                mostly_text.add(position)
+                continue
+            styles = read_numbers(cells, missing, None, doubt_points).styles
+            if proved := [mark for mark in (POINT, COMMA) if mark in styles]:
+                marks[position] = proved[0]
+                ambiguous.discard(position)
+            elif AMBIGUOUS in styles and not table.options.decimal:
+                ambiguous.add(position)
+        if not ambiguous:
+            break
+    if facts and stored_names and facts.delimiter == delimiter:
+        for position in ambiguous:
+            if stored := facts.decimals.get(stored_names[position]):
+                marks[position] = stored
+    if table.options.decimal:
+        marks = dict.fromkeys(positions, table.options.decimal)
+    return Probe(Reading(missing, marks, doubt_points), mostly_text)
+
+
+def _is_mostly_text(cells: Any, missing: MissingTokens) -> bool:
+    sample = read_numbers(cells[:_SAMPLE_ROWS], missing, None)
+    if sample.unreadable is None:
+        return False
+    return bool(np.count_nonzero(sample.unreadable) > np.count_nonzero(~np.isnan(sample.values)))

@@ -1,0 +1,197 @@
+"""Running a job over a table's blocks, on this machine's cores."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import groupby
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
+
+from xformcli.errors import CellError
+from xformcli.pipeline.batches import Rows, batches
+from xformcli.pipeline.block import Block, Reading
+from xformcli.pipeline.findings import Findings, place
+from xformcli.pipeline.parallel import available_cores, ordered_map
+from xformcli.tables.parts import Chunk, Decoded, Wanted
+from xformcli.tables.table import Member
+
+KEPT_BYTES = 180 << 20
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Mergeable(Protocol):
+    def merge(self, later: Self) -> None: ...
+
+    def settle(self) -> None:
+        """Shrink to the form that a worker sends back."""
+
+
+State = TypeVar("State", bound=Mergeable)
+
+
+class Job(ABC, Generic[T]):
+    """One pass over the blocks. Jobs are pickled for a cluster's workers."""
+
+    phase: str
+    reading: Reading
+    wanted: Wanted
+    spent: Collection[int] | None = None
+    """Set to keep blocks for the next pass: the columns whose text that pass will not need."""
+
+    @abstractmethod
+    def read(self, block: Block) -> T: ...
+
+    def check(self, findings: Findings, positions: Iterable[int]) -> None:
+        """Raise if what was just found in these columns must stop the run."""
+
+
+class Fold(Job[Rows], Generic[State]):
+    """A pass that reduces batches of rows to states, and merges those in order."""
+
+    batch_rows: int
+
+    @abstractmethod
+    def start(self) -> State: ...
+
+    @abstractmethod
+    def reduce(self, rows: Rows) -> State: ...
+
+
+class Progress:
+    """Told of each pass and of the bytes done. This one shows nothing."""
+
+    def start(self, phase: str, total: int | None) -> None:
+        pass
+
+    def advance(self, amount: int) -> None:
+        pass
+
+
+class _Task(NamedTuple):
+    member: int
+    number: int
+    chunk: Chunk
+
+
+class Runner:
+    """Results never depend on `jobs`: blocks, batches and the order of merges are fixed."""
+
+    def __init__(
+        self, jobs: int | None = None, progress: Progress | None = None, keeps_blocks: bool = True
+    ) -> None:
+        self.jobs = jobs or available_cores()
+        self.progress = progress or Progress()
+        self._pool = ThreadPoolExecutor(self.jobs) if self.jobs > 1 else None
+        self._kept: dict[tuple[int, int], tuple[Decoded, dict[int, Any], Reading]] = {}
+        self._room = KEPT_BYTES if keeps_blocks else 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool:
+            self._pool.shutdown(wait=False, cancel_futures=True)
+
+    def map(
+        self, function: Callable[[T], R], items: Iterable[T], size: Callable[[T], int]
+    ) -> Iterator[R]:
+        return ordered_map(self._pool, self.jobs, function, items, size)
+
+    def start_phase(self, job: Job[Any], members: Sequence[Member]) -> None:
+        sizes = [member.part.size for member in members]
+        self.progress.start(job.phase, None if None in sizes else sum(filter(None, sizes)))
+
+    def scan(
+        self, job: Job[T], members: Sequence[Member], findings: Findings
+    ) -> Iterator[tuple[int, T]]:
+        """What the job reads from each block, in order, with the index of the block's member."""
+        self.start_phase(job, members)
+
+        def tasks() -> Iterator[_Task]:
+            for index, member in enumerate(members):
+                for number, chunk in enumerate(member.part.chunks(member.own(job.wanted))):
+                    yield _Task(index, number, chunk)
+
+        def work(task: _Task) -> tuple[_Task, Block, T | CellError]:
+            block = self._block(job, members[task.member], task)
+            try:
+                return task, block, job.read(block)
+            except CellError as error:
+                return task, block, error
+
+        rows_before = 0
+        for task, block, result in self.map(work, tasks(), lambda task: task.chunk.size):
+            rows_before *= task.number > 0
+            findings.add_block(block, rows_before)
+            job.check(findings, sorted({position for position, _ in block.firsts}))
+            if isinstance(result, CellError):
+                raise result.at(place(block, result.row, rows_before))
+            rows_before += block.rows
+            if job.spent is not None:
+                self._keep(task, block, job.spent)
+            self.progress.advance(task.chunk.progress)
+            yield task.member, result
+
+    def _block(self, job: Job[Any], member: Member, task: _Task) -> Block:
+        if kept := self._kept.get((id(member), task.number)):
+            decoded, parsed, reading = kept
+            block = Block(
+                member, task.chunk, replace(decoded, columns=dict(decoded.columns)), job.reading
+            )
+            block.parsed = dict(parsed) if reading is job.reading else {}
+        else:
+            # Arrow splits a row into all its cells anyway, so keeping them costs little more.
+            keeping = job.spent is not None and self._has_room(member)
+            decoded = member.decode(task.chunk, None if keeping else job.wanted)
+            block = Block(member, task.chunk, decoded, job.reading)
+        block.is_first = task.number == 0
+        return block
+
+    def _has_room(self, member: Member) -> bool:
+        return member.part.schema is None and self._room > 0
+
+    def _keep(self, task: _Task, block: Block, spent: Collection[int]) -> None:
+        """Hold parsed CSV blocks, while they fit, so that no later pass parses them again."""
+        key = id(block.member), task.number
+        if self._has_room(block.member) and key not in self._kept:
+            columns = {at: cells for at, cells in block.decoded.columns.items() if at not in spent}
+            self._kept[key] = replace(block.decoded, columns=columns), block.parsed, block.reading
+            self._room -= sum(cells.get_total_buffer_size() + 500 for cells in columns.values())
+            self._room -= len(block.parsed) * (8 * block.rows + 1000)
+
+    def fold(self, job: Fold[State], members: Sequence[Member]) -> tuple[State, Findings]:
+        """Each member's batches merge first, and then the members, just as on a cluster."""
+        findings, total = Findings(), job.start()
+        for state in self.fold_each(job, members, findings):
+            total.merge(state)
+        total.settle()
+        return total, findings
+
+    def fold_each(
+        self, job: Fold[State], members: Sequence[Member], findings: Findings
+    ) -> Iterator[State]:
+        every_batch = (
+            (index, batch)
+            for index, blocks in groupby(
+                self.scan(job, members, findings), key=lambda pair: pair[0]
+            )
+            for batch in batches((rows for _, rows in blocks), job.batch_rows)
+        )
+        reduced = self.map(
+            lambda pair: (pair[0], job.reduce(pair[1])), every_batch, lambda pair: pair[1].size
+        )
+        for _, states in groupby(reduced, key=lambda pair: pair[0]):
+            state = job.start()
+            for _, later in states:
+                state.merge(later)
+            state.settle()
+            yield state
+
+    def write_parts(
+        self, job: Any, members: Sequence[Member], paths: Sequence[str], findings: Findings
+    ) -> None:
+        """Write each member, as the write job encodes it, to a file of its own."""
+        for index, blocks in groupby(self.scan(job, members, findings), key=lambda pair: pair[0]):
+            with open(paths[index], "wb") as stream:
+                job.writer_for(members[index]).write(stream, (block for _, block in blocks))

@@ -1,0 +1,202 @@
+"""The survey: one pass that reduces each column, and each group of it, to a summary."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from xformcli import limits
+from xformcli.arrays import Floats, Mask
+from xformcli.errors import DataError
+from xformcli.missing.mode import merge_tally, tally
+from xformcli.params.model import GroupKey
+from xformcli.pipeline.batches import Rows, batch_rows_for
+from xformcli.pipeline.block import CODES, DROPPED, MISSING, WHOLE_ROWS, Block, Coded, Reading
+from xformcli.pipeline.findings import Findings
+from xformcli.pipeline.runner import Fold
+from xformcli.pipeline.totals import ends_in_a_total
+from xformcli.summary import CAPACITY, Pile, Summary
+from xformcli.tables.numbers import looks_like_code
+
+# Columns share one budget of points, and so do groups.
+_POINTS = 1 << 21
+_LEAST_FOR_A_COLUMN, _LEAST_FOR_A_GROUP = 1024, 256
+TOTAL = "total"
+
+Key = tuple[int, GroupKey | None]
+
+
+@dataclass(frozen=True)
+class Watch:
+    """What the survey is to learn of one column."""
+
+    position: int
+    name: str
+    is_text: bool = False
+    strict: bool = False
+    """Text in it stops the run."""
+    drops_rows: bool = False
+    blanks_invalid: bool = False
+    floor: float = -np.inf
+    needs_points: bool = True
+    needs_tally: bool = False
+    may_be_codes: bool = False
+
+
+class Survey:
+    def __init__(self, columns: int) -> None:
+        self._columns = max(columns, 1)
+        self.groups: dict[GroupKey, None] = {}
+        self.piles: dict[Key, Pile] = defaultdict(Pile)
+        self.tallies: dict[Key, Counter[Any]] = defaultdict(Counter)
+        self.arrivals: list[tuple[Key, Summary | Floats]] = []
+        """What has not yet been put on a pile."""
+
+    def capacity(self, group: GroupKey | None) -> int:
+        if group is None:
+            return max(min(_POINTS // self._columns, CAPACITY), _LEAST_FOR_A_COLUMN)
+        return max(
+            min(2 * _POINTS // self._columns // len(self.groups), CAPACITY), _LEAST_FOR_A_GROUP
+        )
+
+    def add_groups(self, keys: Iterable[GroupKey]) -> None:
+        self.groups.update(dict.fromkeys(keys))
+        most = min(limits.GROUPS, limits.GROUP_FITS // self._columns)
+        if len(self.groups) > most:
+            raise DataError(
+                f"--by makes more than {most:,} groups; the limit is {limits.GROUPS:,} groups, "
+                f"and {limits.GROUP_FITS:,} groups times columns",
+                "Group by a column with fewer distinct values.",
+            )
+
+    def merge(self, later: "Survey") -> None:
+        self.add_groups(later.groups)
+        for key, item in later.arrivals:
+            self.piles[key].add(item, self.capacity(key[1]))
+        for key, counts in later.tallies.items():
+            merge_tally(self.tallies[key], counts)
+
+    def settle(self) -> None:
+        self.arrivals = [
+            (key, pile.settle(self.capacity(key[1]))) for key, pile in self.piles.items()
+        ]
+        self.piles.clear()
+
+    def summaries(self) -> dict[Key, Summary]:
+        return {key: item for key, item in self.arrivals if isinstance(item, Summary)}
+
+
+class SurveyJob(Fold[Survey]):
+    phase = "Surveying"
+
+    def __init__(
+        self,
+        watches: Sequence[Watch],
+        by: Sequence[int],
+        reading: Reading,
+        spent: Collection[int] | None = None,
+    ) -> None:
+        self.watches = {watch.position: watch for watch in watches}
+        self.by, self.reading, self.spent = list(by), reading, spent
+        self.wanted = {*self.watches, *by}
+        self.batch_rows = batch_rows_for(len(watches))
+
+    def check(self, findings: Findings, positions: Iterable[int]) -> None:
+        for watch in map(self.watches.get, positions):
+            if (
+                watch
+                and watch.strict
+                and (error := findings.text_error(watch.position, watch.name))
+            ):
+                raise error
+
+    def read(self, block: Block) -> Rows:
+        numbers, coded, keep = self.read_valid(block)
+        if self.by:
+            coded[WHOLE_ROWS] = block.groups(self.by)
+        if block.chunk.is_last and block.rows and (label := ends_in_a_total(block.chunk)):
+            block.firsts[min(self.wanted or [0]), TOTAL] = block.rows - 1, label
+        return Rows.of(block.rows, numbers, coded, keep)
+
+    def read_valid(self, block: Block) -> tuple[dict[int, Floats], dict[int, Coded], Mask | None]:
+        """The watched columns with invalid values blanked, and the rows that are not dropped."""
+        numbers, coded, invalid, drops = {}, {}, {}, []
+        for position, watch in self.watches.items():
+            gaps: Mask | None = None
+            if watch.is_text:
+                gaps = block.text_gaps(position)
+                if watch.needs_tally:
+                    codes, labels = block.labels(position)
+                    coded[position] = Coded(np.where(gaps, -1, codes), labels)
+            else:
+                x = numbers[position] = block.numbers(position)
+                if block.rows and not (watch.floor < x.min() and x.max() < np.inf):
+                    gaps = np.isnan(x)
+                    if (bad := (x <= watch.floor) | (x == np.inf)).any():
+                        invalid[position] = bad
+                        gaps = gaps | bad if watch.blanks_invalid else gaps
+                if watch.may_be_codes and (why := looks_like_code(block.cells(position))):
+                    block.firsts[position, CODES] = 0, why
+            if gaps is not None and block.count(position, MISSING, gaps) and watch.drops_rows:
+                drops.append(gaps)
+        keep = ~reduce(np.logical_or, drops) if drops else None
+        if keep is not None:
+            block.count(WHOLE_ROWS, DROPPED, ~keep)
+        for position, bad in invalid.items():
+            block.find_invalid(position, bad if keep is None else bad & keep, numbers[position])
+            numbers[position] = np.where(bad, np.nan, numbers[position])
+        return numbers, coded, keep
+
+    def start(self) -> Survey:
+        return Survey(len(self.watches))
+
+    def reduce(self, rows: Rows) -> Survey:
+        survey = self.start()
+        if not rows.count:
+            return survey
+        capacity, grouping = survey.capacity(None), None
+        if self.by:
+            grouping = _Grouping(rows.codes(WHOLE_ROWS))
+            survey.add_groups(grouping.keys)
+        for position, watch in self.watches.items():
+            labels = None
+            if position in rows.coded:
+                codes, labels = rows.codes(position)
+                x = np.where(codes < 0, np.nan, codes)
+            elif watch.is_text:
+                continue
+            else:
+                x = rows.column(position)
+            present = x[~np.isnan(x)] if np.isnan(x.min()) else x
+            pieces = grouping.split(x) if grouping else []
+            if watch.needs_tally:
+                for group, values in [(None, present), *pieces]:
+                    survey.tallies[position, group] = tally(values, labels)
+            if not watch.is_text:
+                summarize = Summary.of if watch.needs_points else Summary.rough
+                whole = summarize(present, capacity) if len(present) > capacity else present.copy()
+                survey.arrivals.append(((position, None), whole))
+                survey.arrivals += [((position, group), values) for group, values in pieces]
+        return survey
+
+
+class _Grouping:
+    """Splits a batch's columns by group."""
+
+    def __init__(self, groups: Coded) -> None:
+        sizes = np.bincount(groups.codes)
+        used = np.flatnonzero(sizes)
+        self.keys: list[GroupKey] = [groups.labels[code] for code in used]
+        narrow = groups.codes.astype(np.min_scalar_type(len(sizes)))  # sorts by radix
+        self._order, self._ends = np.argsort(narrow, kind="stable"), np.cumsum(sizes[used])
+
+    def split(self, x: Floats) -> list[tuple[GroupKey, Floats]]:
+        x, ends = x[self._order], self._ends
+        if (gaps := np.isnan(x)).any():
+            x, ends = x[~gaps], ends - np.cumsum(gaps)[ends - 1]
+        bounds = zip(self.keys, [0, *ends[:-1].tolist()], ends.tolist(), strict=True)
+        # Copies, since a slice that waits on a pile would keep the whole column alive.
+        return [(key, x[start:stop].copy()) for key, start, stop in bounds if start < stop]
