@@ -1,0 +1,3 @@
+from xformcli.cli import run
+
+run()

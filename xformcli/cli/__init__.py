@@ -1,0 +1,82 @@
+"""The process: its set-up, its signals, and the one place where errors become exit statuses."""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
+
+import click
+
+from xformcli.cli.group import xform
+from xformcli.errors import XformError, printable
+
+COMPLETION_VARIABLE = "_XFORM_COMPLETE"
+
+
+class _Stopped(BaseException):
+    """A signal, as an exception, so that temporary files are removed on the way out."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+def run() -> NoReturn:
+    # Blocks already keep every core busy, and idle BLAS threads spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)  # importing makes many objects, and hardly any garbage
+    try:
+        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+            number = getattr(signal, name, None)
+            if number and signal.getsignal(number) is not signal.SIG_IGN:
+                signal.signal(number, _stop)
+        status = main(sys.argv[1:])
+    except _Stopped as stopped:
+        # Dying of the signal tells a shell loop or make to stop too.
+        signal.signal(stopped.number, signal.SIG_DFL)
+        signal.raise_signal(stopped.number)
+        status = 128 + stopped.number
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, AttributeError):
+            stream.flush()
+    os._exit(status)  # every output is closed, and tearing the modules down is slow
+
+
+def _stop(number: int, _frame: object) -> NoReturn:
+    signal.signal(number, signal.SIG_IGN)
+    raise _Stopped(number)
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Not click's own `main`, which fails on a closed pipe, and expands '*' on Windows."""
+    try:
+        if instruction := os.environ.get(COMPLETION_VARIABLE):
+            from click.shell_completion import shell_complete
+
+            return shell_complete(xform, {}, "xform", COMPLETION_VARIABLE, instruction)
+        with xform.make_context("xform", list(arguments)) as context:
+            return int(xform.invoke(context) or 0)
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return error.exit_code
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "xform"
+        return _fail(f"{printable(error.format_message())}\nSee `{command} --help`.", 2)
+    except XformError as error:
+        return _fail(str(error), error.exit_status)
+    except BrokenPipeError:
+        return 0
+    except MemoryError:
+        return _fail("out of memory\nTry fewer --jobs, or fewer columns or groups at once.", 1)
+    except OSError as error:
+        return _fail(printable(str(error)), 1)
+
+
+def _fail(message: str, status: int) -> int:
+    with suppress(OSError):
+        click.echo(f"xform: error: {message}".replace("\n", "\n  "), err=True)
+    return status

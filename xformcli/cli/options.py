@@ -1,0 +1,133 @@
+"""The options that several commands share."""
+
+import codecs
+import io
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from xformcli import limits
+from xformcli.vocabulary import DELIMITER_NAMES, INVALID_MODES
+
+Decorator = Callable[[Any], Any]
+PATH = click.Path(readable=False)
+
+
+def _together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def _delimiter(_context: object, _option: object, value: str | None) -> str | None:
+    if value is None:
+        return None
+    value = {**DELIMITER_NAMES, r"\t": "\t"}.get(value.lower(), value)
+    if len(value) != 1 or not value.isascii() or value.isalnum() or value in '"\r\n.+-[]':
+        raise click.BadParameter(f"give one separator, or one of {', '.join(DELIMITER_NAMES)}")
+    return value
+
+
+def _encoding(_context: object, _option: object, value: str | None) -> str | None:
+    if value is None:
+        return None
+    try:
+        name = codecs.lookup(io.TextIOWrapper(io.BytesIO(), value).encoding).name
+    except LookupError:
+        raise click.BadParameter(f"{value!r} is not a text encoding; try cp1252") from None
+    # Blocks are encoded one by one, so the codec must not write a byte order mark of its own.
+    return {"utf-16": "utf-16-le", "utf-32": "utf-32-le", "utf-8-sig": "utf-8"}.get(name, name)
+
+
+reading = _together(
+    click.argument("inputs", nargs=-1, metavar="[INPUT]...", type=PATH),
+    click.option(
+        "--na", multiple=True, metavar="TOKEN", help="One more spelling of missing. Repeats."
+    ),
+    click.option(
+        "-d",
+        "--delimiter",
+        metavar="CHAR",
+        callback=_delimiter,
+        help="The input's separator: a character, or a name such as tab.",
+    ),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The input's decimal mark."),
+    click.option(
+        "--encoding",
+        metavar="NAME",
+        callback=_encoding,
+        help="The input's encoding, such as cp1252.",
+    ),
+    click.option(
+        "--skip",
+        type=click.IntRange(0, limits.SKIPPED_LINES),
+        metavar="N",
+        help="Skip N lines above the header.",
+    ),
+    click.option(
+        "--skip-footer",
+        type=click.IntRange(0, limits.FOOTER_LINES),
+        metavar="N",
+        help="Skip the last N lines.",
+    ),
+    click.option("--no-header", is_flag=True, help="Name the columns column1, column2 and so on."),
+)
+running = _together(
+    click.option(
+        "-j",
+        "--jobs",
+        type=click.IntRange(1, 1024),
+        metavar="N",
+        help="Threads to use. The default is one a core.",
+    ),
+    click.option("--cluster", metavar="ADDRESS", help="Run on the Dask cluster at this address."),
+    click.option("-q", "--quiet", is_flag=True, help="Print nothing but errors on standard error."),
+)
+writing = _together(
+    click.option(
+        "-o",
+        "--output",
+        default="-",
+        type=PATH,
+        metavar="OUTPUT",
+        help="A file, or a folder/ of parts. The default is standard output.",
+    ),
+    click.option(
+        "--to",
+        type=click.Choice(["csv", "tsv", "parquet"]),
+        help="The output's format, whatever its extension.",
+    ),
+    click.option(
+        "--out-delimiter", metavar="CHAR", callback=_delimiter, help="The output's separator."
+    ),
+    click.option("--overwrite", is_flag=True, help="Replace an output folder that xform wrote."),
+    click.option(
+        "--invalid",
+        type=click.Choice(INVALID_MODES),
+        help="At a value that cannot be transformed: stop, blank it, or take the nearest "
+        "fitted value. The default is the fit's choice, or error.",
+    ),
+)
+params = click.option(
+    "-p",
+    "--params",
+    "params_path",
+    required=True,
+    type=PATH,
+    metavar="P",
+    help="The params file that fit wrote.",
+)
+exclude = click.option(
+    "-x", "--exclude", multiple=True, metavar="COLUMNS", help="Leave these columns out. Repeats."
+)
+report = click.option(
+    "--report",
+    type=PATH,
+    metavar="FILE",
+    help="Draw histograms and QQ plots in a .html or .png file.",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

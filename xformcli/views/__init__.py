@@ -1,0 +1,1 @@
+"""What people see: terminal tables, progress and the report. No view makes a judgement."""

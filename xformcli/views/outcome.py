@@ -1,0 +1,144 @@
+"""The summary on standard error after `fit`, `apply` or `invert`."""
+
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from xformcli.errors import counted, listing, printable
+from xformcli.missing import DROP, DROP_COLUMN
+from xformcli.params.model import Column
+from xformcli.pipeline.block import BEYOND, DROPPED, FILLED, INVALID, MISSING, POOLED, WHOLE_ROWS
+from xformcli.pipeline.editor import Editor
+from xformcli.pipeline.files import Written
+from xformcli.pipeline.findings import Findings
+from xformcli.tables.sources import STANDARD_STREAM
+from xformcli.tables.table import Table
+from xformcli.views.formulas import fill_words, steps_in_brief
+from xformcli.views.terminal import label, print_table, say, say_remarks, shape_figure
+
+if TYPE_CHECKING:
+    from xformcli.pipeline.fit import Fitted
+
+_MOST_ROWS = 100
+
+
+def print_fit(
+    fitted: "Fitted", table: Table, written: Written | None, params_path: str | None
+) -> None:
+    selection, params = fitted.selection, fitted.params
+    findings = written.findings if written else selection.findings
+    say_remarks(selection.findings.reading_remarks(selection.choices))
+    rows = []
+    for position, choice in list(selection.choices.items())[:_MOST_ROWS]:
+        column, shape = params.columns[choice.name], ["", ""]
+        before = selection.summary(position)
+        if column.fit.steps and not before.is_constant:
+            pair = before.moments, fitted.summary_after(position).moments
+            shape = [
+                " → ".join(shape_figure(each.skew) for each in pair),
+                " → ".join(shape_figure(each.kurtosis) for each in pair),
+            ]
+        notes = list(_notes(column, findings, position, params.invalid))
+        if position in selection.dropped_at_fit and selection.findings.counts[position, MISSING]:
+            notes.append(f"apply fills {fill_words(column)}")
+        if column.reason:
+            notes.append(f"auto: {column.reason.partition(' (')[0]}")
+        rows.append(
+            [label(choice.name), steps_in_brief(column.fit.steps), *shape, "; ".join(notes)]
+        )
+    _print_rows(["column", "transform", "skew", "kurtosis", "notes"], rows)
+    hidden = list(selection.choices)[_MOST_ROWS:]
+    no_params = "No params file was written; name one with -p."
+    say([
+        *_rest(hidden, findings),
+        *_passed_over(fitted, table),
+        *(f"Notice on {listing(names)}: {notice}" for notice, names in fitted.notices.items()),
+        *_groups(fitted),
+        _where(findings, written),
+        f"Params: {_shown(params_path)}" if params_path else no_params,
+    ])  # fmt: skip
+
+
+def _passed_over(fitted: "Fitted", table: Table) -> Iterator[str]:
+    by_reason = defaultdict(list)
+    for position, reason in sorted(fitted.selection.passed_over.items()):
+        by_reason[reason].append(table.names[position])
+    for reason, names in by_reason.items():
+        yield f"Passed over ({reason}): {listing(names, len(names))}"
+
+
+def print_rewrite(editor: Editor, written: Written) -> None:
+    findings = written.findings
+    say_remarks(findings.reading_remarks(editor.bound))
+    rows = [
+        [
+            label(bound.name),
+            steps_in_brief(bound.column.fit.steps),
+            "; ".join(_notes(bound.column, findings, position, editor.invalid)),
+        ]
+        for position, bound in list(editor.bound.items())[:_MOST_ROWS]
+    ]
+    _print_rows(["column", editor.heading, "notes"], rows)
+    say([
+        *_rest(list(editor.bound)[_MOST_ROWS:], findings),
+        *([f"Columns dropped: {listing(editor.removed)}"] if editor.removed else []),
+        *(f"Notice: {notice}" for notice in written.notices),
+        _where(findings, written),
+    ])  # fmt: skip
+
+
+def _print_rows(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    if rows and sys.stderr:
+        print_table(headings, rows, sys.stderr, ("skew", "kurtosis"), (*headings[:2], "notes"))
+
+
+def _notes(column: Column, findings: Findings, position: int, invalid: str) -> Iterator[str]:
+    if column.strategy is DROP_COLUMN:
+        yield "column dropped"
+        return
+    wording: Mapping[str, str] = {
+        FILLED: f"filled with {fill_words(column)}",
+        MISSING: "dropped" if column.strategy is DROP else "missing",
+        DROPPED: "dropped",
+        INVALID: f"invalid, {'clipped' if invalid == 'clip' else 'blanked'}",
+        BEYOND: "beyond the fitted range",
+        POOLED: "in small or unseen groups, on the whole table's fit",
+    }
+    for topic, words in wording.items():
+        if count := findings.counts[position, topic]:
+            yield f"{count:,} {words}"
+
+
+def _rest(positions: Sequence[int], findings: Findings) -> Iterable[str]:
+    if not positions:
+        return []
+    totals = Counter[str]()
+    for topic in (FILLED, MISSING, INVALID, BEYOND):
+        totals[topic] = sum(findings.counts[position, topic] for position in positions)
+    counts = "".join(f", {count:,} {topic}" for topic, count in totals.items() if count)
+    return [f"… and {counted(len(positions), 'more column')}{counts}; `xform show` lists them all."]
+
+
+def _groups(fitted: "Fitted") -> Iterator[str]:
+    params, groups = fitted.params, len(fitted.selection.groups)
+    if params.by:
+        fits = [len(each.groups) for each in params.columns.values() if each.varies_by_group]
+        small = groups - min(fits, default=groups)
+        too_small = f"; {small:,} too small, on the whole table's fit" if small else ""
+        yield f"{counted(groups, 'group')} by {listing(params.by)}{too_small}."
+
+
+def _where(findings: Findings, written: Written | None) -> str:
+    dropped = findings.counts[WHOLE_ROWS, DROPPED]
+    rows = counted(findings.rows - dropped, "row")
+    also = f" ({counted(dropped, 'row')} dropped)" if dropped else ""
+    return (
+        f"Wrote {rows} to {_shown(written.path)}{also}."
+        if written
+        else f"Fitted {rows}{also}."
+    )
+
+
+def _shown(path: str) -> str:
+    return "standard output" if path == STANDARD_STREAM else printable(path)
