@@ -6,7 +6,7 @@ import numpy as np
 
 from xformcli.arrays import Floats
 from xformcli.summary import Summary
-from xformcli.transforms.scores import normal_scores
+from xformcli.transforms.scores import normal_quantiles
 
 
 class NormalityGauge:
@@ -14,7 +14,7 @@ class NormalityGauge:
 
     def __init__(self, summary: Summary) -> None:
         self._summary = summary
-        self._ideal = self._standardized(normal_scores(summary))
+        self._ideal = self._standardized(normal_quantiles(summary.ranks))
 
     def _standardized(self, at_points: Floats) -> Floats:
         width = at_points[-1] - at_points[0]

@@ -221,8 +221,9 @@ def fit_chain(
         if chain:
             summary = summary.map(chain[-1].forward)
         if kind is None:
-            candidate, reason = pick(summary, knots)
-            chain.append(candidate.step)
+            picked = pick(summary, knots)
+            chain.append(picked.candidate.step)
+            reason = picked.reason
             continue
         if summary.min <= (floor := kind.domain_floor(options)):
             problem, hint = outside_domain(kind.name, floor, summary.min)

@@ -14,7 +14,7 @@ from xformcli.summary import Summary
 from xformcli.transforms.base import Given, Notify, Transform, parameter
 from xformcli.transforms.bins import Bins, unreachable_rank
 from xformcli.transforms.knots import Polyline, choose_knots
-from xformcli.transforms.scores import normal_scores, smooth_scores
+from xformcli.transforms.scores import normal_quantiles, smooth_scores
 
 # Keeps a column's parameters under 100 KB.
 MOST_KNOTS = 2000
@@ -46,10 +46,9 @@ class Quantile(Transform):
         output, most = given.get("output", "uniform"), given.get("knots", MOST_KNOTS)
         x, y, importance = summary.values, summary.ranks, np.ones(len(summary.values))
         if given.get("smooth"):
-            x, y = smooth_scores(summary)
-            importance, most = np.ones(len(x)), min(most, 200)
+            y = smooth_scores(summary)
         elif output == "normal":
-            y = normal_scores(summary)
+            y = normal_quantiles(summary.ranks)
             # An error matters as much as it moves the rank, with a floor for the far tails.
             importance = np.exp(-y * y / 2) + 0.01
         chosen = choose_knots(x, y, importance, most)

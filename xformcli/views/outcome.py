@@ -133,11 +133,7 @@ def _where(findings: Findings, written: Written | None) -> str:
     dropped = findings.counts[WHOLE_ROWS, DROPPED]
     rows = counted(findings.rows - dropped, "row")
     also = f" ({counted(dropped, 'row')} dropped)" if dropped else ""
-    return (
-        f"Wrote {rows} to {_shown(written.path)}{also}."
-        if written
-        else f"Fitted {rows}{also}."
-    )
+    return f"Wrote {rows} to {_shown(written.path)}{also}." if written else f"Fitted {rows}{also}."
 
 
 def _shown(path: str) -> str:
