@@ -23,6 +23,10 @@ class UsageError(XformError, ValueError):
     exit_status = 2
 
 
+class NoMeasurementsError(UsageError):
+    """A glob covers only columns that it must pass over."""
+
+
 class DataError(XformError, ValueError):
     """The data cannot be read, transformed or written."""
 
@@ -45,7 +49,12 @@ class CellError(DataError):
 
 def printable(text: str) -> str:
     """Spell out control characters, so that text cannot drive a terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return "".join(char if char.isprintable() else _spelled(char) for char in text)
+
+
+def _spelled(char: str) -> str:
+    is_stray_byte = "\udc80" <= char <= "\udcff"
+    return f"\\x{ord(char) - 0xDC00:x}" if is_stray_byte else ascii(char)[1:-1]
 
 
 def quote(text: str, limit: int = 80) -> str:

@@ -33,7 +33,7 @@ _WHY = {
     "log": "its log is close to normal",
     "boxcox": "a power removes its skew",
     "arcsinh": "it has two heavy tails",
-    "sinh-arcsinh": "it has two heavy tails that arcsinh does not straighten",
+    "sinh-arcsinh": "it has two heavy tails, and arcsinh falls short",
     "quantile": "no simple formula suits its shape",
 }
 
@@ -141,9 +141,11 @@ def _suitable(summary: Summary, trials: _Trials) -> Iterator[Pick]:
     """The candidates that would do, from the best choice on."""
     if summary.is_constant and (only := trials.get("zscore")):
         yield Pick(only, "it is constant")
+    nearest = math.inf
     for label, limit in _limits(summary, trials):
         if not (candidate := trials.get(label)):
             continue
+        nearest = min(nearest, candidate.distance)
         if candidate.distance <= limit:
             yield Pick(
                 candidate, _WHY[label], f"distance {candidate.distance:.3f}, within {limit:.3f}"
@@ -151,7 +153,7 @@ def _suitable(summary: Summary, trials: _Trials) -> Iterator[Pick]:
         elif label == "log" and (exponent := trials.power_law):
             yield Pick(candidate, "it follows a power law", f"tail exponent {exponent:.2g}")
     if summary.count >= LEAST_ROWS_FOR_SCORES and (scores := trials.get("quantile")):
-        yield Pick(scores, _WHY["quantile"], "so it gets smoothed normal scores")
+        yield Pick(scores, _WHY["quantile"], f"the nearest tried has distance {nearest:.3f}")
     formulas = [each for label in _OPTIONS if label != "quantile" and (each := trials.get(label))]
     for each in formulas:
         if each.distance <= 1.1 * min(other.distance for other in formulas):
@@ -170,7 +172,7 @@ def _limits(summary: Summary, trials: _Trials) -> Iterator[tuple[str, float]]:
         yield "boxcox", fitted_limit
     if lighter > 0.9 and heavier > 1.1:
         yield "arcsinh", fitted_limit
-        # No formula straightens tails like Cauchy's, but one that does most of it is worth having.
-        plain = trials.get("zscore")
-        most = 0.12 * plain.distance if plain and lighter > 1.8 else 0
-        yield "sinh-arcsinh", max(trials.limit if lighter > 1.1 else fitted_limit, most)
+        yield "sinh-arcsinh", trials.limit if lighter > 1.1 else fitted_limit
+    # No formula straightens tails like Cauchy's, but one that does most of it is worth having.
+    if lighter > 1.8 and (plain := trials.get("zscore")):
+        yield "sinh-arcsinh", 0.12 * plain.distance

@@ -74,8 +74,8 @@ def is_unlikely_empty(profile: Profile, rows: int, risk: float) -> bool:
     return bool(((profile.missing + 1) / (profile.rows + 1)) ** rows < risk)
 
 
-def distribution_gap(profile: Profile, summary: Summary, risk: float) -> Gap:
-    """The difference between two distributions that stands out most from its noise.
+def distribution_gap(profile: Profile, summary: Summary, allowed: float, risk: float) -> Gap:
+    """The largest gap between two distributions, or another measure that exceeds `allowed`.
 
     A change of units moves few rows of a mostly-zero column, so the values apart from a dominant
     tie are also compared on their own.
@@ -101,7 +101,7 @@ def distribution_gap(profile: Profile, summary: Summary, risk: float) -> Gap:
             first = int(at == 0)  # the least value apart from the tie
             below = float(summary.shares_at_most(bottoms[first : first + 1])[0] - tied * first)
             gaps += _gaps(old, new, below / (1 - tied), *rest_sizes, risk)
-    return max(gaps, key=lambda gap: gap.size - gap.noise)
+    return next((gap for gap in gaps if gap.exceeds(allowed)), gaps[0])
 
 
 def _gaps(

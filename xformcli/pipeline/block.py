@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xformcli.arrays import Floats, Ints, Mask
-from xformcli.tables import text
+from xformcli.tables import buffers, text
 from xformcli.tables.numbers import MissingTokens, Numbers, read_numbers
 from xformcli.tables.parts import Chunk, Decoded
 from xformcli.tables.table import Member
@@ -80,7 +80,10 @@ class Block:
         return text.gaps(cells, self.reading.missing.tokens)
 
     def labels(self, position: int) -> Coded:
-        return Coded(*text.labels(self.cells(position)))
+        cells = self.cells(position)
+        return Coded(
+            *text.labels(buffers.from_numbers(cells) if isinstance(cells, np.ndarray) else cells)
+        )
 
     def groups(self, positions: list[int]) -> Coded:
         """A code for each row, and the key that each code stands for."""

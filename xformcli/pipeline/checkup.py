@@ -145,7 +145,7 @@ def _compare(verdict: Verdict, rows: int, max_drift: float, risk: float) -> None
         before = profile.missing / max(profile.rows, 1)
         verdict.problems.append(f"the missing share went from {before:.1%} to {missing / rows:.1%}")
     if verdict.summary.count and profile.values is not None:
-        gap = verdict.drift = drift.distribution_gap(profile, verdict.summary, risk)
+        gap = verdict.drift = drift.distribution_gap(profile, verdict.summary, max_drift, risk)
         if gap.exceeds(max_drift):
             verdict.problems.append(
                 f"the distribution drifted by {gap.size:.2f}, over the limit of "

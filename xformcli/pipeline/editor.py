@@ -14,6 +14,7 @@ from xformcli.pipeline.findings import Findings
 from xformcli.pipeline.grouped import ColumnFits
 from xformcli.pipeline.probe import probe
 from xformcli.tables.edits import Edited, Field
+from xformcli.tables.numbers import is_numeric
 from xformcli.tables.table import Table
 
 
@@ -59,6 +60,10 @@ class Editor(ABC):
             for position, name in sorted(names.items())
         }
         numeric = [position for position, each in self.bound.items() if not each.column.is_text]
+        self.suits_any_rows = table.schema is not None and all(
+            is_numeric(table.schema.field(position).type) for position in numeric
+        )
+        """Whether nothing was learned from the cells, such as a decimal mark."""
         self.reading = reading or probe(table, numeric, na, params.csv, names).reading
 
     @abstractmethod

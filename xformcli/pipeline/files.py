@@ -19,7 +19,7 @@ from xformcli.tables.outputs import Outputs, is_stream
 from xformcli.tables.table import Table
 
 if TYPE_CHECKING:
-    from xformcli.pipeline.fit import Fitted
+    from xformcli.pipeline.fit import FitResult
 
 
 @dataclass
@@ -30,7 +30,7 @@ class Written:
 
 
 def write_fit(
-    fitted: "Fitted",
+    fitted: "FitResult",
     table: Table,
     destination: Destination | None,
     params_path: str | None,

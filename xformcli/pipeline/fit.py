@@ -35,7 +35,7 @@ _KNOTS = 2_000_000
 
 
 @dataclass
-class Fitted:
+class FitResult:
     params: Params
     selection: Selection
     notices: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
@@ -63,7 +63,7 @@ class Fitted:
         return Summary.of_weighted(fits.run(steps.forward, x, fits.numbers(groups)), weights)
 
 
-def fit(table: Table, request: Request, runner: Runner, will_write: bool = False) -> Fitted:
+def fit(table: Table, request: Request, runner: Runner, will_write: bool = False) -> FitResult:
     selection = select(table, request, runner, will_write)
     params = Params(
         {},
@@ -74,7 +74,7 @@ def fit(table: Table, request: Request, runner: Runner, will_write: bool = False
         request.invalid,
         csv=_csv_facts(table, selection),
     )
-    fitted = Fitted(params, selection)
+    fitted = FitResult(params, selection)
     if request.invalid == "error":
         _refuse_invalid(selection)
     runner.progress.start("Fitting", None)
@@ -110,7 +110,7 @@ def _refuse_invalid(selection: Selection) -> None:
             raise findings.invalid_error(position, choice.name, problem, hint)
 
 
-def _fit_column(choice: Choice, fitted: Fitted) -> Column:
+def _fit_column(choice: Choice, fitted: FitResult) -> Column:
     selection, position, strategy = fitted.selection, choice.position, choice.strategy
     is_text, findings = position in selection.text, selection.findings
     if strategy is missing.DROP_COLUMN:
@@ -145,7 +145,7 @@ def _fit_column(choice: Choice, fitted: Fitted) -> Column:
     return column
 
 
-def _fit_groups(choice: Choice, fitted: Fitted, notify: Notify) -> dict[GroupKey, Fit]:
+def _fit_groups(choice: Choice, fitted: FitResult, notify: Notify) -> dict[GroupKey, Fit]:
     selection, remarks = fitted.selection, set[str]()
     fits = {
         group: _fit_one(choice, fitted, group, remarks.add)[0]
@@ -167,7 +167,7 @@ def _remark_on(summary: Summary, choice: Choice, notify: Notify) -> None:
 
 
 def _fit_one(
-    choice: Choice, fitted: Fitted, group: GroupKey | None, notify: Notify
+    choice: Choice, fitted: FitResult, group: GroupKey | None, notify: Notify
 ) -> tuple[Fit, str | None]:
     """The fit on the whole table or on a group, and why `auto` picked it."""
     selection = fitted.selection

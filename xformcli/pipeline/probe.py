@@ -1,11 +1,13 @@
 """A look at the first rows, to settle decimal marks and to spot columns of text."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from xformcli.errors import quote
 from xformcli.params.model import CsvFacts
 from xformcli.pipeline.block import Block, Reading
 from xformcli.tables import text
@@ -15,11 +17,13 @@ from xformcli.tables.table import Table
 
 _SAMPLE_ROWS = 200
 _PEEKS_INTO_A_PIPE = 256
+_WITH_UNIT = re.compile(r"\s*[-+]?\d[\d.,]* ?[^\d\s.,:-]{1,5}\s*")
 
 
 class Probe(NamedTuple):
     reading: Reading
-    mostly_text: set[int]
+    mostly_text: dict[int, str | None]
+    """With a reason where the user may have expected numbers."""
 
 
 def first_blocks(table: Table, positions: Collection[int], reading: Reading) -> Iterator[Block]:
@@ -49,7 +53,7 @@ def probe(
     doubt_points = bool(
         dialect and (dialect.decimal == COMMA or (delimiter == ";" and not dialect.decimal))
     )
-    mostly_text: set[int] = set()
+    mostly_text: dict[int, str | None] = {}
     unsettled = set(positions)
     if table.schema is not None:
         kinds = {position: table.schema.field(position).type for position in positions}
@@ -61,7 +65,7 @@ def probe(
         for position in sorted(unsettled if number == 0 else ambiguous):
             cells = block.cells(position)
             if number == 0 and _is_mostly_text(cells, missing):
-                mostly_text.add(position)
+                mostly_text[position] = _units_in(cells)
                 continue
             styles = read_numbers(cells, missing, None, doubt_points).styles
             if proved := [mark for mark in (POINT, COMMA) if mark in styles]:
@@ -81,7 +85,21 @@ def probe(
 
 
 def _is_mostly_text(cells: Any, missing: MissingTokens) -> bool:
+    if cells.type.num_fields:
+        return True
     sample = read_numbers(cells[:_SAMPLE_ROWS], missing, None)
     if sample.unreadable is None:
         return False
     return bool(np.count_nonzero(sample.unreadable) > np.count_nonzero(~np.isnan(sample.values)))
+
+
+def _units_in(cells: Any) -> str | None:
+    if not text.is_text(cells.type):
+        return None
+    filled = [label for label in text.labels(cells[:20])[1] if label]
+    with_units = [label for label in filled if _WITH_UNIT.fullmatch(label)]
+    return (
+        f"numbers with units, such as {quote(with_units[0])}"
+        if 2 * len(with_units) > len(filled)
+        else None
+    )

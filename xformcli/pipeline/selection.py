@@ -6,7 +6,7 @@ from typing import Any
 
 from xformcli import missing
 from xformcli.analysis import kinds
-from xformcli.errors import UsageError, counted, quote
+from xformcli.errors import NoMeasurementsError, UsageError, counted, quote
 from xformcli.missing.auto import choose_strategies
 from xformcli.params.model import GroupKey
 from xformcli.pipeline.block import CODES, DROPPED, MISSING, UNREADABLE, WHOLE_ROWS, Reading
@@ -89,7 +89,7 @@ def begin(table: Table, resolved: Resolved, request: Request) -> Selection:
         if is_stored_text:
             reasons[position] = "stored as text"
             if not text.is_text(getattr(kind, "value_type", kind)) or kind.num_fields:  # type: ignore[union-attr]
-                mostly_text.add(position)
+                mostly_text[position] = None
         if len(table.index.exact[choice.name]) > 1:
             reasons[position] = "its name is not unique"
         if not choice.name.strip():
@@ -103,9 +103,7 @@ def begin(table: Table, resolved: Resolved, request: Request) -> Selection:
         if (position in mostly_text or is_stored_text or wordy_fill) and not choice.must_be_numeric:
             selection.text.add(position)
         if position in reasons or position in selection.text:
-            _drop_globs(
-                selection, choice, None if position in mostly_text else reasons.get(position)
-            )
+            _drop_globs(selection, choice, mostly_text.get(position, reasons.get(position)))
     selection.passed_over |= {
         at: why for at, why in resolved.reserved.items() if at not in mostly_text
     }
@@ -226,7 +224,7 @@ def _refuse_idle_globs(table: Table, resolved: Resolved, selection: Selection) -
                 f"{quote(table.names[at], 30)}: {selection.passed_over.get(at, 'text or excluded')}"
                 for at in sorted(covered, key=lambda at: at not in selection.passed_over)[:5]
             )
-            raise UsageError(
+            raise NoMeasurementsError(
                 f"{quote(pattern)} matches no column of measurements ({'; '.join(reasons)})",
                 "A glob takes only measurements. Name a column exactly to take it anyway.",
             )

@@ -74,7 +74,7 @@ class ArrowColumns:
         return patched(cells, values, kind) if isinstance(values, Patch) else cells
 
 
-def _fills_as(fills: pa.Array, kind: pa.DataType) -> pa.Array:
+def fills_as(fills: pa.Array, kind: pa.DataType) -> pa.Array:
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
     if (fills.type == pa.binary() and not text.is_text(kind)) or pa.types.is_decimal(kind):
         fills = fills.cast(pa.string())
@@ -87,10 +87,10 @@ def holds(kind: pa.DataType, field: Field) -> bool:
         return False
     try:
         if field.is_text:
-            _fills_as(buffers.from_cells([text.encode(str(fill)) for fill in field.fills]), kind)
+            fills_as(buffers.from_cells([text.encode(str(fill)) for fill in field.fills]), kind)
             return True
         fills = buffers.from_numbers(np.array(field.fills, dtype=np.float64))
-        return bool(_fills_as(fills, kind).cast(pa.float64()).equals(fills))
+        return bool(fills_as(fills, kind).cast(pa.float64()).equals(fills))
     except pa.ArrowException:
         return False
 
@@ -99,7 +99,7 @@ def patched(cells: pa.Array, patch: Patch, kind: pa.DataType) -> pa.Array:
     fills = patch.values
     if isinstance(fills, np.ndarray):
         fills = buffers.from_numbers(fills[patch.where])
-    fills = _fills_as(fills, kind)
+    fills = fills_as(fills, kind)
     cells = text.plain(cells).cast(fills.type)
     # `take` serves every type, where `replace_with_mask` lacks some.
     rows = np.arange(len(cells))

@@ -2,9 +2,10 @@
 
 import math
 import re
+import unicodedata
 from typing import NamedTuple
 
-from xformcli.tables.text import decode
+from xformcli.tables.text import decode, encode
 
 POINT, COMMA = ".", ","
 CURRENCY = "the sign "
@@ -22,10 +23,11 @@ _CELL = re.compile(
     rb"%(space)s*+(?P<before>(?:(?:%(sign)s|\(|%(currency)s)%(space)s*+){0,3})"
     rb"(?P<digits>[.,]?\d(?:[\d.,]|(?:%(space)s|'|\xe2\x80\x99|\x92)(?=\d))*+)"
     rb"(?:[eE](?P<exponent>%(sign)s?\d{1,4}))?"
-    rb"(?P<after>(?:%(space)s*+(?:%%|\)|%(currency)s)){0,2})%(space)s*+"
+    rb"(?P<after>-?(?:%(space)s*+(?:%%|\)|%(currency)s)){0,2})%(space)s*+"
     % {b"space": _SPACE, b"sign": _SIGN, b"currency": _CURRENCY}
 )
 _SIGNS = re.compile(rb"(%s)|(%s)|([+()%%])" % (_MINUS, _CURRENCY))
+_FULL_WIDTH = b"\xef\xbc"
 _NOT_DIGITS = re.compile(rb"\D")
 _INFINITY = re.compile(rb"[+-]?inf(inity)?", re.IGNORECASE)
 
@@ -48,6 +50,8 @@ class Spelling(NamedTuple):
 
 
 def read_cell(cell: bytes) -> Spelling:
+    if _FULL_WIDTH in cell:
+        cell = encode(unicodedata.normalize("NFKC", decode(cell)))
     bare = cell.strip()
     if bare.lower() in MISSING_WORDS:
         return Spelling({POINT: math.nan, COMMA: math.nan})

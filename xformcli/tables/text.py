@@ -37,7 +37,20 @@ def as_text(array: pa.Array) -> pa.Array:
         array = array.cast(pa.float64())
     if not (array.type.num_fields or isinstance(array.type, pa.BaseExtensionType)):
         return (array if is_text(array.type) else array.cast(pa.string())).cast(pa.binary())
+    if (spelled := _with_times_as_text(array.type)) != array.type:
+        array = array.cast(spelled)
     return buffers.from_cells([_spell(value) for value in array.to_pylist()])
+
+
+def _with_times_as_text(kind: pa.DataType) -> pa.DataType:
+    """Python's dates span fewer years and digits than Arrow's."""
+    inner = [kind.field(at) for at in range(kind.num_fields)]
+    spelled = [field.with_type(_with_times_as_text(field.type)) for field in inner]
+    if spelled == inner:
+        return pa.string() if pa.types.is_temporal(kind) else kind
+    if pa.types.is_map(kind):
+        return pa.map_(*spelled[0].type)
+    return pa.struct(spelled) if pa.types.is_struct(kind) else pa.large_list(spelled[0])
 
 
 def _spell(value: Any) -> bytes | None:

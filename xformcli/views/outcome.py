@@ -18,13 +18,13 @@ from xformcli.views.formulas import fill_words, steps_in_brief
 from xformcli.views.terminal import label, print_table, say, say_remarks, shape_figure
 
 if TYPE_CHECKING:
-    from xformcli.pipeline.fit import Fitted
+    from xformcli.pipeline.fit import FitResult
 
 _MOST_ROWS = 100
 
 
 def print_fit(
-    fitted: "Fitted", table: Table, written: Written | None, params_path: str | None
+    fitted: "FitResult", table: Table, written: Written | None, params_path: str | None
 ) -> None:
     selection, params = fitted.selection, fitted.params
     findings = written.findings if written else selection.findings
@@ -60,7 +60,7 @@ def print_fit(
     ])  # fmt: skip
 
 
-def _passed_over(fitted: "Fitted", table: Table) -> Iterator[str]:
+def _passed_over(fitted: "FitResult", table: Table) -> Iterator[str]:
     by_reason = defaultdict(list)
     for position, reason in sorted(fitted.selection.passed_over.items()):
         by_reason[reason].append(table.names[position])
@@ -120,7 +120,7 @@ def _rest(positions: Sequence[int], findings: Findings) -> Iterable[str]:
     return [f"… and {counted(len(positions), 'more column')}{counts}; `xform show` lists them all."]
 
 
-def _groups(fitted: "Fitted") -> Iterator[str]:
+def _groups(fitted: "FitResult") -> Iterator[str]:
     params, groups = fitted.params, len(fitted.selection.groups)
     if params.by:
         fits = [len(each.groups) for each in params.columns.values() if each.varies_by_group]

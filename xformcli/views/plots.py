@@ -11,7 +11,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from xformcli.summary import Summary
 from xformcli.views.sections import Panel
@@ -54,6 +54,7 @@ def draw_strip(panels: Sequence[Panel], heading: Sequence[str] = ()) -> NDArray[
             bars, qq = map(figure.add_subplot, cells)
             _draw_histogram(bars, panel)
             _draw_qq(qq, panel)
+            qq.set_ylabel("" if is_stacked and at else "sd from the mean", labelpad=0)
         canvas = FigureCanvasAgg(figure)
         canvas.draw()  # type: ignore[no-untyped-call]
     return np.array(canvas.buffer_rgba())[:, :, :3]  # type: ignore[no-untyped-call]
@@ -89,13 +90,14 @@ def _draw_histogram(axes: Axes, panel: Panel) -> None:
 def _draw_qq(axes: Axes, panel: Panel) -> None:
     moments, reach = (panel.fitted or panel.summary).moments, 1.0
     for summary, colour, _ in _layers(panel):
-        points = summary.thinned(_QQ_POINTS)
-        normal = ndtri(points.ranks)
-        scores = (points.values / 2 - moments.mean / 2) / (moments.std / 2 or 1)
+        count = summary.count
+        farthest = ndtri(0.5 / count)
+        rows = np.unique((ndtr(np.linspace(farthest, -farthest, _QQ_POINTS)) * count).astype(int))
+        normal, values = ndtri((rows + 0.5) / count), summary.quantiles(rows / max(count - 1, 1))
+        scores = (values / 2 - moments.mean / 2) / (moments.std / 2 or 1)
         axes.plot(normal, scores.clip(-1e300, 1e300), ".", color=colour, markersize=4)
         reach = max(reach, float(np.abs(normal).max()))
     axes.plot([-reach, reach], [-reach, reach], color=_RED, linewidth=1)
     axes.set_xlabel("normal quantile", labelpad=2)
-    axes.set_ylabel("sd", labelpad=0)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(4, integer=True))

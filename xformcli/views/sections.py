@@ -11,7 +11,7 @@ from xformcli.views.terminal import shape_figure
 
 if TYPE_CHECKING:
     from xformcli.pipeline.checkup import Checkup, Verdict
-    from xformcli.pipeline.fit import Fitted
+    from xformcli.pipeline.fit import FitResult
     from xformcli.pipeline.inspection import InspectedColumn, Inspection
 
 
@@ -36,7 +36,7 @@ def _panel(title: str, summary: Summary, is_result: bool = False) -> Panel:
     return Panel(f"{title}\nskew {skew}, kurtosis {kurtosis}", summary, is_result=is_result)
 
 
-def of_fit(fitted: "Fitted") -> list[Section]:
+def of_fit(fitted: "FitResult") -> list[Section]:
     def panels(position: int, is_transformed: bool) -> list[Panel]:
         before = fitted.selection.summary(position)
         if not is_transformed:

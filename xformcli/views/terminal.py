@@ -89,21 +89,13 @@ def label(name: str, width: int = 60) -> str:
 
 def brief(number: float) -> str:
     """About three digits, in at most seven characters."""
-    for limit, unit in ((1e15, ""), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e4, "k")):
-        if abs(number) >= limit:
-            scale = 1e3 if unit == "k" else limit
-            return (
-                f"{number / scale:.4g}"[: 4 + (number < 0)].rstrip(".") + unit
-                if unit
-                else _exponent(number)
-            )
-    if abs(number) >= 100:
-        return f"{number:.0f}"
-    return (
-        f"{number:.{3 if abs(number) >= 1 else 2}g}"
-        if abs(number) >= 1e-3 or not number
-        else _exponent(number)
-    )
+    size = abs(float(f"{number:.3g}"))
+    if size and not 1e-3 <= size < 1e15:
+        return _exponent(number)
+    for unit, scale in (("T", 1e12), ("G", 1e9), ("M", 1e6), ("k", 1e3)):
+        if size >= max(scale, 1e4):
+            return f"{number / scale:.3g}{unit}"
+    return f"{number:.0f}" if size >= 100 else f"{number:.{3 if size >= 1 else 2}g}"
 
 
 def _exponent(number: float) -> str:
@@ -125,7 +117,15 @@ def percent(part: float, whole: float) -> str:
 def histogram(summary: Summary, low: float, high: float, bins: int) -> Any:
     """The share of the rows in each of some equal bins. Values outside go to the end bins."""
     places = (summary.values / 2 - low / 2) / (high / 2 - low / 2 or 1) * bins
-    return np.bincount(places.clip(0, bins - 1).astype(np.intp), summary.shares, bins)
+    # A rounded value is spread over its step, or some bins would get more steps than others.
+    gaps = np.diff(places)
+    reach = (np.minimum(np.append(gaps, 2), np.append(2, gaps)) / 2).clip(1e-9, 1)
+    reach[reach == 1] = 1e-9
+    corners = np.column_stack([places - reach, places + reach]).ravel()
+    shares_below = np.repeat(np.append(0, np.cumsum(summary.shares)), 2)[1:-1]
+    return np.diff(np.interp(np.arange(1, bins), corners, shares_below), prepend=0, append=1).round(
+        12
+    )
 
 
 def sparkline(summary: Summary, width: int = 8) -> str:

@@ -1,0 +1,135 @@
+"""`Xform`: the same fits as a scikit-learn transformer."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from xformcli import api
+from xformcli.errors import DataError, NoMeasurementsError, UsageError
+from xformcli.missing import AUTO, DROP
+from xformcli.rules import parse_fill
+
+
+class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Fit and apply xform's transforms and fills.
+
+    `transforms` and `missing` are each one rule for all columns, or a dict from columns to rules;
+    with neither, the rule is auto. An array's columns are named x0, x1 and so on. The other
+    parameters are those of `xformcli.fit`, and `fitted_` holds its result.
+    """
+
+    def __init__(
+        self,
+        transforms: api.Rules = None,
+        missing: api.Rules = None,
+        *,
+        exclude: api.Words = (),
+        by: api.Words = (),
+        na: api.Words = (),
+        suffix: str = "",
+        indicator: bool = False,
+        invalid: api.Invalid = "error",
+        jobs: int | None = None,
+    ) -> None:
+        self.transforms = transforms
+        self.missing = missing
+        self.exclude = exclude
+        self.by = by
+        self.na = na
+        self.suffix = suffix
+        self.indicator = indicator
+        self.invalid = invalid
+        self.jobs = jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        for rule in api.rule_pairs(self.missing, "missing"):
+            if (strategy := parse_fill(*rule).strategy) in (DROP, AUTO):
+                raise UsageError(
+                    f"the strategy {strategy.name} drops rows, which would put X and y out of step",
+                    "Use median or regression, or drop the rows before the pipeline.",
+                )
+        frame = self._as_frame(X, reset=True)
+        try:
+            # Nothing in an array is an identifier: the caller has already chosen its columns.
+            self.fitted_ = self._fit(frame, takes_all=not isinstance(X, pd.DataFrame))
+        except NoMeasurementsError:
+            self.fitted_ = self._fit(frame, takes_all=True)
+        self.sources_ = self.fitted_.output_sources(frame)
+        return self
+
+    def _fit(self, frame: pd.DataFrame, takes_all: bool) -> api.Fitted:
+        options = self.get_params(deep=False)
+        rules = [options.pop("transforms"), options.pop("missing")]
+        if not any(rules):
+            rules[0] = "auto"
+        numeric = frame.select_dtypes(["number", "bool"]).columns.drop(
+            api.words(self.by), errors="ignore"
+        )
+        for at, rule in enumerate(rules):
+            if isinstance(rule, str) and takes_all and len(numeric):
+                rules[at] = dict.fromkeys(numeric, rule)
+            elif isinstance(rule, Mapping):
+                rules[at] = {
+                    frame.columns[key]
+                    if isinstance(key, int) and 0 <= key < frame.shape[1]
+                    else key: each
+                    for key, each in rule.items()
+                }
+        return api.fit(frame, *rules, **options)
+
+    def transform(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return _as_result(self.fitted_.apply(self._as_frame(X, reset=False), jobs=self.jobs))
+
+    def inverse_transform(self, X: Any) -> Any:
+        """The input's columns, less any that were dropped. Fills stay filled."""
+        check_is_fitted(self)
+        frame, names = pd.DataFrame(X), list(self.sources_)
+        if frame.shape[1] != len(names):
+            raise DataError(f"X has {frame.shape[1]} columns, but transform gives {len(names)}")
+        frame = frame[names] if set(frame.columns) == set(names) else frame.set_axis(names, axis=1)
+        restored = {
+            source: name
+            for name, source in self.sources_.items()
+            if name in (source, source + self.suffix)
+        }
+        if self.fitted_.is_invertible:
+            frame = self.fitted_.invert(frame, jobs=self.jobs)
+        return _as_result(frame[list(restored.values())].set_axis(list(restored), axis=1))
+
+    def get_feature_names_out(self, input_features: Any = None) -> Any:
+        check_is_fitted(self)
+        given = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        renamed = dict(zip(self._input_names(), given, strict=True))
+        names = [
+            renamed[source] + name.removeprefix(source) for name, source in self.sources_.items()
+        ]
+        return np.array(names, dtype=object)
+
+    def _input_names(self) -> list[str]:
+        names = getattr(self, "feature_names_in_", None)
+        return [f"x{at}" for at in range(self.n_features_in_)] if names is None else list(names)
+
+    def _as_frame(self, X: Any, reset: bool) -> pd.DataFrame:
+        if isinstance(X, pd.DataFrame):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            names = self._input_names()
+            return X if X.columns.tolist() == names else X.set_axis(names, axis=1)
+        values = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
+        return pd.DataFrame(values, columns=self._input_names(), copy=False)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _as_result(frame: pd.DataFrame) -> Any:
+    """An array, as from any transformer, unless that would turn numbers and text into objects."""
+    if all(dtype.kind in "biuf" for dtype in frame.dtypes):
+        return frame.to_numpy(np.float64, copy=True, na_value=np.nan)
+    return frame

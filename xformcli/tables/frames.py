@@ -1,0 +1,156 @@
+"""A pandas DataFrame as a part, and a new DataFrame from its edited blocks."""
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from xformcli.errors import DataError, quote
+from xformcli.tables import text
+from xformcli.tables.arrow_columns import fills_as, holds
+from xformcli.tables.edits import Edited, Field, Patch, Role
+from xformcli.tables.memory import BLOCK_ROWS, MemoryPart
+from xformcli.tables.parts import Chunk, Decoded, Wanted
+
+_OBJECT_TYPES = {
+    **dict.fromkeys(("floating", "mixed-integer-float", "decimal", "empty"), pa.float64()),
+    "integer": pa.int64(),
+    "boolean": pa.bool_(),
+}
+
+
+def is_frame(data: object) -> bool:
+    return isinstance(data, pd.DataFrame)
+
+
+class _Lazy(dict[int, Any]):
+    """Columns that are converted only if they are read."""
+
+    def __init__(self, make: Callable[[int], Any]) -> None:
+        self._make = make
+
+    def __missing__(self, position: int) -> Any:
+        return self.setdefault(position, self._make(position))
+
+
+@dataclass
+class _Slice(Chunk):
+    columns: _Lazy
+    start: int
+    stop: int
+    size = progress = 0
+
+    def decode(self, wanted: Wanted) -> Decoded:
+        sliced = _Lazy(lambda position: self.columns[position][self.start : self.stop])
+        return Decoded(sliced, self.stop - self.start)
+
+
+class FramePart(MemoryPart):
+    def __init__(self, frame: pd.DataFrame) -> None:
+        self._frame, self.rows = frame, len(frame)
+        self.names = [str(label) for label in frame.columns.tolist()]
+        self._series = [series for _, series in frame.items()]
+        self.types = tuple(map(_arrow_type, self._series))
+        self._cells = _Lazy(self._convert)
+
+    @cached_property
+    def schema(self) -> pa.Schema:  # type: ignore[override]
+        return pa.schema(zip(self.names, self.types, strict=True))
+
+    def _convert(self, position: int) -> Any:
+        series, kind = self._series[position], self.types[position]
+        if kind == pa.float64():
+            is_plain = series.dtype == np.float64
+            return series.values if is_plain else series.to_numpy(np.float64, na_value=np.nan)
+        if kind == pa.string():
+            series = series.astype(object).map(str, na_action="ignore").astype(object)
+        try:
+            cells = pa.array(series, kind, from_pandas=True)
+        except (pa.ArrowException, OverflowError, UnicodeError) as error:
+            raise DataError(
+                f"column {quote(self.names[position])} cannot be read: {error}"
+            ) from error
+        return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+    def chunks(self, wanted: Wanted, peek: bool = False) -> Generator[Chunk]:
+        for start in range(0, self.rows or 1, BLOCK_ROWS):
+            yield _Slice(self._cells, start, min(start + BLOCK_ROWS, self.rows))
+
+    def assemble(self, fields: Sequence[Field], blocks: Sequence[Edited], same_rows: bool) -> Any:
+        frame = self._frame
+        columns = {
+            at: self._column(field, [block.values.get(at) for block in blocks])
+            for at, field in enumerate(fields)
+        }
+        result = pd.DataFrame(columns, index=frame.index, copy=False)
+        if [field.name for field in fields] == self.names:
+            result.columns = frame.columns
+        else:
+            labels = dict(zip(self.names, frame.columns, strict=True))
+            result.columns = [labels.get(field.name, field.name) for field in fields]
+        result.attrs = frame.attrs
+        if all(block.keep is None for block in blocks):
+            return result
+        kept = [np.ones(each.rows, bool) if each.keep is None else each.keep for each in blocks]
+        return result.take(np.flatnonzero(np.concatenate(kept)))
+
+    def _column(self, field: Field, pieces: Sequence[Any]) -> Any:
+        source = self._series[field.source]
+        if field.role is Role.COPY:
+            return source.copy()
+        if field.role is Role.FLAG:
+            return np.concatenate(pieces).astype(np.int8)
+        if field.role is Role.NUMBERS:
+            return _as_floats_like(source, np.concatenate(pieces))
+        return _patched(source, self.types[field.source], field, pieces)
+
+
+def _arrow_type(series: pd.Series) -> pa.DataType:
+    if series.dtype == object:
+        return _OBJECT_TYPES.get(pd.api.types.infer_dtype(series), pa.string())
+    return pa.string() if series.dtype == "category" else _type_of_dtype(series.dtype)
+
+
+@cache
+def _type_of_dtype(dtype: Any) -> pa.DataType:
+    try:
+        return pa.array(pd.Series([], dtype=dtype)).type
+    except (pa.ArrowException, TypeError):
+        return pa.float64() if dtype.kind in "iuf" else pa.string()
+
+
+def _as_floats_like(source: pd.Series, values: Any) -> Any:
+    """A nullable column stays nullable."""
+    dtype = source.dtype
+    if isinstance(dtype, np.dtype) or getattr(dtype, "na_value", None) is not pd.NA:
+        return values
+    if isinstance(dtype, pd.ArrowDtype):
+        return pd.arrays.ArrowExtensionArray(pa.array(values, from_pandas=True))
+    return pd.arrays.FloatingArray(values, np.isnan(values))
+
+
+def _patched(source: pd.Series, kind: pa.DataType, field: Field, patches: Sequence[Patch]) -> Any:
+    """The column keeps its dtype if that can hold the fills."""
+    where, keeps_type = np.concatenate([each.where for each in patches]), holds(kind, field)
+    if field.is_text:
+        cells = pa.concat_arrays([each.values for each in patches])
+        fills = [text.decode(cell) for cell in cells.to_pylist()]
+        if keeps_type and not text.is_text(kind):
+            fills = fills_as(cells, kind).to_pylist()
+    else:
+        values = np.concatenate([each.values for each in patches])
+        if not keeps_type or np.isnan(values[where]).any():
+            return _as_floats_like(source, values)
+        fills = fills_as(pa.array(values[where]), kind).to_pylist()
+    column = source.copy() if keeps_type else source.astype(object)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        known = {str(category): category for category in column.cat.categories}
+        column = column.cat.add_categories(sorted(set(fills) - set(known)))
+        fills = [known.get(fill, fill) for fill in fills]
+    if fills:
+        column.iloc[np.flatnonzero(where)] = pd.array(fills, dtype=column.dtype)
+    return column
