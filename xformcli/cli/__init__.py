@@ -26,7 +26,7 @@ class _Stopped(BaseException):
 def run() -> NoReturn:
     # Blocks already keep every core busy, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(100_000)  # importing makes many objects, and hardly any garbage
+    gc.set_threshold(700_000)  # importing makes many objects, and hardly any garbage
     try:
         for name in ("SIGINT", "SIGTERM", "SIGHUP"):
             number = getattr(signal, name, None)

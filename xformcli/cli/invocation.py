@@ -1,5 +1,6 @@
 """What the shared options amount to: the input table, the runner, the destination, the report."""
 
+import ctypes
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
@@ -73,6 +74,7 @@ class Invocation:
 
     @contextmanager
     def runner(self) -> Iterator[Runner]:
+        _reuse_freed_memory()
         options, display = self._options, None
         rows_on_screen = options.get("output") == STANDARD_STREAM and sys.stdout.isatty()
         if sys.stderr and sys.stderr.isatty() and not (self.is_quiet or rows_on_screen):
@@ -95,3 +97,11 @@ class Invocation:
         assert self.report_path
         with outputs.file(self.report_path) as stream:
             stream.write(render(title, sections, self.report_path))
+
+
+def _reuse_freed_memory() -> None:
+    """glibc hands each large buffer back to the kernel, which must then zero it for the next."""
+    if mallopt := sys.platform == "linux" and getattr(ctypes.CDLL(None), "mallopt", None):
+        trim_threshold, mmap_threshold = -1, -3
+        mallopt(trim_threshold, 128 << 20)
+        mallopt(mmap_threshold, 32 << 20)

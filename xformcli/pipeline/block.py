@@ -1,6 +1,6 @@
 """A block of decoded rows, as a worker sees it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from xformcli.arrays import Floats, Ints, Mask
 from xformcli.tables import buffers, text
 from xformcli.tables.numbers import MissingTokens, Numbers, read_numbers
-from xformcli.tables.parts import Chunk, Decoded
+from xformcli.tables.parts import Chunk, Decoded, Typed
 from xformcli.tables.table import Member
 
 # What a pass can find or count in a column, besides the styles of its numbers.
@@ -29,6 +29,13 @@ class Reading:
     marks: Mapping[int, str] = field(default_factory=dict)
     """The decimal marks that are settled."""
     doubt_points: bool = False
+    plain: frozenset[int] = frozenset()
+    """The CSV columns that begin with numbers as Arrow reads them."""
+
+    def typed(self, spent: Collection[int]) -> Typed | None:
+        """For a pass that needs only the numbers of the `spent` columns."""
+        positions = self.plain.intersection(spent)
+        return Typed(positions, self.missing.common_spellings) if positions else None
 
 
 class Coded(NamedTuple):

@@ -60,6 +60,7 @@ def probe(
         unsettled = {position for position, kind in kinds.items() if not is_numeric(kind)}
     marks: dict[int, str] = {}
     ambiguous: set[int] = set()
+    plain: set[int] = set()
     blocks = first_blocks(table, unsettled, Reading()) if unsettled else iter(())
     for number, block in enumerate(blocks):
         for position in sorted(unsettled if number == 0 else ambiguous):
@@ -67,7 +68,10 @@ def probe(
             if number == 0 and _is_mostly_text(cells, missing):
                 mostly_text[position] = _units_in(cells)
                 continue
-            styles = read_numbers(cells, missing, None, doubt_points).styles
+            numbers = read_numbers(cells, missing, None, doubt_points)
+            styles = numbers.styles
+            if numbers.unreadable is None and styles.keys() <= {POINT} and number == 0:
+                plain.add(position)
             if proved := [mark for mark in (POINT, COMMA) if mark in styles]:
                 marks[position] = proved[0]
                 ambiguous.discard(position)
@@ -81,7 +85,9 @@ def probe(
                 marks[position] = stored
     if table.options.decimal:
         marks = dict.fromkeys(positions, table.options.decimal)
-    return Probe(Reading(missing, marks, doubt_points), mostly_text)
+    # Floats no longer show how they were written, so the mark must be certain.
+    plain = {at for at in plain if marks.get(at) == POINT} if dialect else set()
+    return Probe(Reading(missing, marks, doubt_points, frozenset(plain)), mostly_text)
 
 
 def _is_mostly_text(cells: Any, missing: MissingTokens) -> bool:

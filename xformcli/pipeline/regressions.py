@@ -47,6 +47,7 @@ class _SumsJob(Fold[_Sums]):
         residuals: Sequence[Floats] | None,
     ) -> None:
         self._survey, self._models, self._residuals = survey, models, residuals
+        self.typed = survey.typed
         self._positions = {watch.name: position for position, watch in survey.watches.items()}
         self.reading, self.wanted, self.batch_rows = (
             survey.reading,

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from itertools import groupby
 from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
@@ -12,10 +11,10 @@ from xformcli.pipeline.batches import Rows, batches
 from xformcli.pipeline.block import Block, Reading
 from xformcli.pipeline.findings import Findings, place
 from xformcli.pipeline.parallel import available_cores, ordered_map
-from xformcli.tables.parts import Chunk, Decoded, Wanted
+from xformcli.pipeline.store import BlockStore
+from xformcli.tables.parts import Chunk, Typed, Wanted
 from xformcli.tables.table import Member
 
-KEPT_BYTES = 180 << 20
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -36,6 +35,7 @@ class Job(ABC, Generic[T]):
     phase: str
     reading: Reading
     wanted: Wanted
+    typed: Typed | None = None
     spent: Collection[int] | None = None
     """Set to keep blocks for the next pass: the columns whose text that pass will not need."""
 
@@ -83,8 +83,8 @@ class Runner:
         self.jobs = jobs or available_cores()
         self.progress = progress or Progress()
         self._pool = ThreadPoolExecutor(self.jobs) if self.jobs > 1 else None
-        self._kept: dict[tuple[int, int], tuple[Decoded, dict[int, Any], Reading]] = {}
-        self._room = KEPT_BYTES if keeps_blocks else 0
+        self._store = BlockStore(look_ahead=2 * self.jobs + 2)
+        self._store.is_full = not keeps_blocks
 
     def __enter__(self) -> Self:
         return self
@@ -92,6 +92,7 @@ class Runner:
     def __exit__(self, *_: object) -> None:
         if self._pool:
             self._pool.shutdown(wait=False, cancel_futures=True)
+        self._store.close()
 
     def map(
         self, function: Callable[[T], R], items: Iterable[T], size: Callable[[T], int]
@@ -110,13 +111,16 @@ class Runner:
 
         def tasks() -> Iterator[_Task]:
             for index, member in enumerate(members):
-                for number, chunk in enumerate(member.part.chunks(member.own(job.wanted))):
+                for number, chunk in enumerate(self._store.chunks(member, job.wanted)):
                     yield _Task(index, number, chunk)
 
         def work(task: _Task) -> tuple[_Task, Block, T | CellError]:
-            block = self._block(job, members[task.member], task)
+            block, will_keep = self._block(job, members[task.member], task)
             try:
-                return task, block, job.read(block)
+                result = job.read(block)
+                if will_keep:
+                    self._store.put(block, task.number, job.spent or ())
+                return task, block, result
             except CellError as error:
                 return task, block, error
 
@@ -128,37 +132,19 @@ class Runner:
             if isinstance(result, CellError):
                 raise result.at(place(block, result.row, rows_before))
             rows_before += block.rows
-            if job.spent is not None:
-                self._keep(task, block, job.spent)
             self.progress.advance(task.chunk.progress)
             yield task.member, result
 
-    def _block(self, job: Job[Any], member: Member, task: _Task) -> Block:
-        if kept := self._kept.get((id(member), task.number)):
-            decoded, parsed, reading = kept
-            block = Block(
-                member, task.chunk, replace(decoded, columns=dict(decoded.columns)), job.reading
-            )
-            block.parsed = dict(parsed) if reading is job.reading else {}
-        else:
-            # Arrow splits a row into all its cells anyway, so keeping them costs little more.
-            keeping = job.spent is not None and self._has_room(member)
-            decoded = member.decode(task.chunk, None if keeping else job.wanted)
-            block = Block(member, task.chunk, decoded, job.reading)
-        block.is_first = task.number == 0
-        return block
-
-    def _has_room(self, member: Member) -> bool:
-        return member.part.schema is None and self._room > 0
-
-    def _keep(self, task: _Task, block: Block, spent: Collection[int]) -> None:
-        """Hold parsed CSV blocks, while they fit, so that no later pass parses them again."""
-        key = id(block.member), task.number
-        if self._has_room(block.member) and key not in self._kept:
-            columns = {at: cells for at, cells in block.decoded.columns.items() if at not in spent}
-            self._kept[key] = replace(block.decoded, columns=columns), block.parsed, block.reading
-            self._room -= sum(cells.get_total_buffer_size() + 500 for cells in columns.values())
-            self._room -= len(block.parsed) * (8 * block.rows + 1000)
+    def _block(self, job: Job[Any], member: Member, task: _Task) -> tuple[Block, bool]:
+        """The block, and whether to keep it."""
+        is_csv, kept = member.part.schema is None, self._store.get(member, task.number, job.reading)
+        will_keep = is_csv and job.spent is not None and not (kept or self._store.is_full)
+        # Arrow splits a row into all its cells anyway, so keeping them costs little more.
+        wanted = None if will_keep else job.wanted
+        decoded, parsed = kept or (member.decode(task.chunk, wanted, job.typed), {})
+        block = Block(member, task.chunk, decoded, job.reading)
+        block.parsed, block.is_first = parsed, task.number == 0
+        return block, will_keep
 
     def fold(self, job: Fold[State], members: Sequence[Member]) -> tuple[State, Findings]:
         """Each member's batches merge first, and then the members, just as on a cluster."""

@@ -102,6 +102,10 @@ class SurveyJob(Fold[Survey]):
         self.watches = {watch.position: watch for watch in watches}
         self.by, self.reading, self.spent = list(by), reading, spent
         self.wanted = {*self.watches, *by}
+        numeric = {each.position for each in watches if not (each.is_text or each.may_be_codes)}
+        self.typed = reading.typed(
+            numeric.intersection(numeric if spent is None else spent) - {*by}
+        )
         self.batch_rows = batch_rows_for(len(watches))
 
     def check(self, findings: Findings, positions: Iterable[int]) -> None:

@@ -31,6 +31,8 @@ class WriteJob(Job[Any]):
         self, editor: Editor, table: Table, destination: Destination, types: Mapping[int, str]
     ) -> None:
         self._editor, self.reading = editor, editor.reading
+        as_text = {field.source for field in editor.fields if field.role in (Role.COPY, Role.PATCH)}
+        self.typed = editor.reading.typed(editor.bound.keys() - as_text - {*editor.by})
         self._in_parts = destination.is_folder
         self._first = None if self._in_parts else table.members[0]
         # A part's folders, not its columns, hold the values that it is partitioned by.

@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,9 +15,9 @@ from xformcli.arrays import Mask
 from xformcli.errors import counted, quote
 from xformcli.tables import buffers, footer, records, rows, text
 from xformcli.tables.dialect import Layout, ReadOptions, Text, malformed, row_too_long
-from xformcli.tables.parts import Chunk, Decoded, Part, Wanted
+from xformcli.tables.parts import Chunk, Decoded, Part, Typed, Wanted
 
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 3 << 20
 # Each column costs a few calls a block, so wide tables need longer blocks to stay linear.
 _BYTES_A_COLUMN, _MOST_BLOCK_BYTES = 3000, 32 << 20
 _PEEK_BYTES, _TAIL_BYTES = 1 << 16, 1 << 14
@@ -66,14 +67,14 @@ class CsvChunk(Chunk):
     size: int
     is_last: bool
 
-    def decode(self, wanted: Wanted) -> Decoded:
+    def decode(self, wanted: Wanted, typed: Typed | None = None) -> Decoded:
         layout = self.part.layout
         data, remarks = self._without_footer if self.is_last else (self.data, [])
         lines = self.lines
         if self.is_last:
             lines = rows.count_lines(data) + (data[-1:] not in b"\r\n")
         try:
-            decoded = _parse(data, layout, wanted, lines)
+            decoded = _parse(data, layout, wanted, typed, lines)
         except records.Malformed as fault:
             raise malformed(self.part.name, self.lines_before, fault) from None
         decoded.remarks = remarks
@@ -110,19 +111,23 @@ class CsvChunk(Chunk):
         return next((record.cells for record in records.readable_records(line, syntax)), [])
 
 
-def _parse(data: bytes, layout: Layout, wanted: Wanted, lines: int) -> Decoded:
+def _parse(data: bytes, layout: Layout, wanted: Wanted, typed: Typed | None, lines: int) -> Decoded:
     syntax, width, named = layout.dialect.syntax, layout.width, len(layout.names)
     positions = tuple(range(named) if wanted is None else sorted(wanted) or [0])
     extras = tuple(range(named, width))
     has_quotes = b'"' in data
     columns = None
     if not has_quotes or (not syntax.padded and rows.has_regular_quotes(data, syntax)):
-        columns = _arrow_parse(data, syntax, width, positions + extras)
-    if columns is None or any(columns[extra].null_count < len(columns[extra]) for extra in extras):
+        if typed and not syntax.padded:
+            columns = _arrow_parse(data, syntax, width, positions + extras, typed)
+        # Among floats, a row of NA would look like a blank one.
+        if columns is None or _may_have_blank_rows(columns):
+            columns = _arrow_parse(data, syntax, width, positions + extras)
+    if columns is None or any(len(buffers.offsets_and_data(columns[extra])[1]) for extra in extras):
         tidied = records.tidy(data, syntax, width, named)
         columns = _arrow_parse(tidied, syntax, width, positions)
         assert columns is not None
-    elif width > 1 and all(cells.null_count for cells in columns.values()):
+    elif width > 1:
         columns = _without_blank_rows(columns, data, syntax, width)
     count = len(columns[positions[0]])
     blank = 0
@@ -137,19 +142,34 @@ def _count_blank(data: bytes, syntax: rows.Syntax) -> int:
     return sum(not line.strip(b" \t" + syntax.delimiter) for line in outside_quotes.splitlines())
 
 
+def _may_have_blank_rows(typed_columns: dict[int, pa.Array]) -> bool:
+    blank: Any = True
+    for cells in typed_columns.values():
+        is_text = cells.type == pa.binary()
+        blank = blank & (
+            np.diff(buffers.offsets_and_data(cells)[0]) == 0 if is_text else buffers.nulls(cells)
+        )
+        if not blank.any():
+            return False
+    return True
+
+
+def _all_null(columns: dict[int, pa.Array]) -> Mask:
+    if not all(cells.null_count for cells in columns.values()):
+        return np.zeros(1, bool)
+    return reduce(np.logical_and, map(buffers.nulls, columns.values()))
+
+
 def _without_blank_rows(
     columns: dict[int, pa.Array], data: bytes, syntax: rows.Syntax, width: int
 ) -> dict[int, pa.Array]:
-    def blank_in(some: dict[int, pa.Array]) -> Mask:
-        return reduce(np.logical_and, map(buffers.nulls, some.values()))
-
-    blank = blank_in(columns)
+    blank = _all_null(columns)
     if blank.any() and len(columns) < width:
         if syntax.delimiter * (width - 1) not in (
             data.replace(b" ", b"") if syntax.padded else data
         ):
             return columns
-        blank = blank_in(_arrow_parse(data, syntax, width, tuple(range(width))) or columns)
+        blank = _all_null(_arrow_parse(data, syntax, width, tuple(range(width))) or columns)
     if not blank.any():
         return columns
     keep = buffers.from_mask(~blank)
@@ -157,14 +177,18 @@ def _without_blank_rows(
 
 
 def _arrow_parse(
-    data: bytes, syntax: rows.Syntax, width: int, positions: tuple[int, ...]
+    data: bytes,
+    syntax: rows.Syntax,
+    width: int,
+    positions: tuple[int, ...],
+    typed: Typed | None = None,
 ) -> dict[int, pa.Array] | None:
-    """The cells, with null for a bare empty one; None if a row has the wrong length."""
+    """The cells, with null for a bare empty one; None at a bad row length or typed cell."""
     if not data:
         return dict.fromkeys(positions, buffers.from_cells([]))
     if data.startswith(b"\xef\xbb\xbf") and width > 1:
         data = b"\n" + data  # Arrow would drop these bytes from the first cell
-    names, parse, convert = _arrow_options(syntax.delimiter, width, positions)
+    names, parse, convert = _arrow_options(syntax.delimiter, width, positions, typed)
     read = pa.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names)
     try:
         table = pa.csv.read_csv(pa.BufferReader(data), read, parse, convert)
@@ -185,17 +209,19 @@ def _trimmed(cells: pa.Array) -> pa.Array:
 
 @lru_cache(maxsize=8)
 def _arrow_options(
-    delimiter: bytes, width: int, positions: tuple[int, ...]
+    delimiter: bytes, width: int, positions: tuple[int, ...], typed: Typed | None
 ) -> tuple[list[str], pa.csv.ParseOptions, pa.csv.ConvertOptions]:
     names = [str(position) for position in range(width)]
     parse = pa.csv.ParseOptions(
         delimiter=delimiter.decode(), newlines_in_values=True, ignore_empty_lines=width > 1
     )
+    floats, gaps = typed or ((), (b"",))
     convert = pa.csv.ConvertOptions(
-        column_types=dict.fromkeys(names, pa.binary()),
+        column_types={name: pa.float64() if int(name) in floats else pa.binary() for name in names},
         include_columns=[names[position] for position in positions],
-        null_values=[""],
-        strings_can_be_null=True,
+        null_values=gaps,
+        # One list of nulls serves every column, and text must keep its NA.
+        strings_can_be_null=not typed,
         quoted_strings_can_be_null=False,
     )
     return names, parse, convert

@@ -7,15 +7,14 @@ from itertools import groupby
 from typing import IO, Any
 
 import numpy as np
-import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from xformcli.arrays import Floats
 from xformcli.errors import DataError
 from xformcli.tables import buffers, text
 from xformcli.tables.dialect import Dialect
 from xformcli.tables.edits import Edited, Field, Patch, Role
+from xformcli.tables.number_text import format_rows
 from xformcli.tables.spelling import COMMA
 
 # Workers compress a block each: all three formats read a run of streams as one.
@@ -30,8 +29,8 @@ class CsvWriter:
     def __init__(self, fields: Sequence[Field], dialect: Dialect, compression: str | None) -> None:
         self._fields, self._dialect, self._compression = fields, dialect, compression
         self._delimiter = dialect.syntax.delimiter
-        self._decimal_comma = dialect.decimal == COMMA
-        self._numbers_need_quotes = self._decimal_comma and self._delimiter == b","
+        self._mark = b"," if dialect.decimal == COMMA else b"."
+        self._numbers_need_quotes = self._mark == self._delimiter
 
     def write(self, stream: IO[bytes], blocks: Iterator[Any]) -> None:
         for block in blocks:
@@ -57,24 +56,32 @@ class CsvWriter:
         return mark + (line + self._dialect.newline) * self._dialect.has_header
 
     def _rows(self, edited: Edited) -> Any:
-        pieces = []
-        for is_run, group in groupby(enumerate(self._fields), key=self._joins_a_run):
+        newline, pieces, spare = self._dialect.newline, [], False
+        for is_run, grouped in groupby(enumerate(self._fields), key=self._joins_a_run):
+            group = list(grouped)
             if is_run:
-                pieces.append(self._number_cells([edited.values[at] for at, _ in group]))
+                spare = group[-1][0] == len(self._fields) - 1
+                columns: list[Any] = [edited.values[at] for at, _ in group]
+                pieces.append(format_rows(columns, self._delimiter, self._mark, spare))
             else:
                 pieces += [self._quoted(self._cells(at, field, edited)) for at, field in group]
-        join = pc.JoinOptions(null_handling="replace")
-        newline, nothing = buffers.scalar(self._dialect.newline), buffers.scalar(b"")
-        pieces[-1] = pc.binary_join_element_wise(pieces[-1], nothing, newline, options=join)
-        lines = pc.binary_join_element_wise(*pieces, buffers.scalar(self._delimiter), options=join)
+        # Each line ends in spare bytes, which become its line end.
+        pieces += [buffers.scalar(b"")] * (len(newline) - spare)
+        lines = pc.binary_join_element_wise(
+            *pieces, buffers.scalar(self._delimiter), null_handling="replace"
+        )
         # A row of bare separators would be read as no row at all.
-        blank = self._delimiter * (len(self._fields) - 1) + self._dialect.newline
+        blank = self._delimiter * (len(self._fields) - 1) + newline
         is_blank = np.diff(buffers.offsets_and_data(lines)[0]) == len(blank)
         if is_blank.any():
             lines = pc.if_else(buffers.from_mask(is_blank), buffers.scalar(b'""' + blank), lines)
         if edited.keep is not None:
             lines = lines.filter(buffers.from_mask(edited.keep))
-        return buffers.offsets_and_data(lines)[1].data
+        offsets, data = buffers.offsets_and_data(lines)
+        data = data if data.flags.writeable else data.copy()
+        for before_end, byte in enumerate(newline[::-1], start=1):
+            data[offsets[1:] - before_end] = byte
+        return data.data
 
     def _joins_a_run(self, entry: tuple[int, Field]) -> bool:
         return entry[1].role is Role.NUMBERS and not self._numbers_need_quotes
@@ -82,34 +89,18 @@ class CsvWriter:
     def _cells(self, position: int, field: Field, edited: Edited) -> pa.Array:
         values = edited.values.get(position)
         if isinstance(values, np.ndarray):
-            return self._number_cells(
-                [values.view(np.uint8) if field.role is Role.FLAG else values]
-            )
+            if field.role is Role.FLAG:
+                return text.as_text(buffers.from_numbers(values.view(np.uint8)))
+            return format_rows([values], b",", self._mark)  # type: ignore[list-item]
         cells = text.as_text(edited.cells(field.source))
         if not isinstance(values, Patch) or not values.where.any():
             return cells
         fills = values.values
         if not field.is_text:
-            fills = self._number_cells([fills[values.where]], bare_integers=True)
+            # Among a column's own whole numbers, a fill of 3 is not written as 3.0.
+            spelled = format_rows([fills[values.where]], b",", self._mark)
+            fills = pc.replace_substring_regex(spelled, rb"[.,]0$", b"")
         return pc.replace_with_mask(cells, buffers.from_mask(values.where), fills)
-
-    def _number_cells(self, columns: Sequence[Any], bare_integers: bool = False) -> pa.Array:
-        """For each row, one cell with all of `columns`. orjson formats faster than Arrow."""
-        matrix: Floats = np.stack(columns, axis=1)
-        data = orjson.dumps(matrix, option=orjson.OPT_SERIALIZE_NUMPY)
-        if np.isnan(matrix.min()):
-            data = data.replace(b"null", b"")
-        if bare_integers:
-            data = data.replace(b".0]", b"]")
-        if self._decimal_comma or self._delimiter != b",":
-            mark = b"," if self._decimal_comma else b"."
-            data = data.translate(bytes.maketrans(b",.", self._delimiter + mark))
-        # In [[a,b],[c,d]] the rows alternate with the brackets between them.
-        closing = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("]"))[:-1]
-        offsets = np.empty(2 * len(closing), np.int32)
-        offsets[0], offsets[1::2], offsets[2::2] = 2, closing, closing[:-1] + 3
-        rows = buffers.from_numbers(np.arange(0, len(offsets), 2, dtype=np.int32))
-        return pc.take(buffers.from_offsets(offsets, data), rows, boundscheck=False)
 
     def _quoted(self, cells: pa.Array) -> pa.Array:
         offsets, data = buffers.offsets_and_data(cells)

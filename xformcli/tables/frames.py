@@ -14,7 +14,7 @@ from xformcli.tables import text
 from xformcli.tables.arrow_columns import fills_as, holds
 from xformcli.tables.edits import Edited, Field, Patch, Role
 from xformcli.tables.memory import BLOCK_ROWS, MemoryPart
-from xformcli.tables.parts import Chunk, Decoded, Wanted
+from xformcli.tables.parts import Chunk, Decoded, Typed, Wanted
 
 _OBJECT_TYPES = {
     **dict.fromkeys(("floating", "mixed-integer-float", "decimal", "empty"), pa.float64()),
@@ -44,7 +44,7 @@ class _Slice(Chunk):
     stop: int
     size = progress = 0
 
-    def decode(self, wanted: Wanted) -> Decoded:
+    def decode(self, wanted: Wanted, typed: Typed | None = None) -> Decoded:
         sliced = _Lazy(lambda position: self.columns[position][self.start : self.stop])
         return Decoded(sliced, self.stop - self.start)
 

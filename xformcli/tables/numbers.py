@@ -34,11 +34,15 @@ class MissingTokens:
         return frozenset(text.encode(token).strip().lower() for token in self.tokens)
 
     @cached_property
-    def common_cells(self) -> pa.Array:
+    def common_spellings(self) -> tuple[bytes, ...]:
         words = product(
             spelling.MISSING_WORDS | self.words, (bytes.lower, bytes.upper, bytes.title)
         )
-        return buffers.from_cells([change(word) for word, change in words])
+        return tuple(sorted({change(word) for word, change in words}))
+
+    @cached_property
+    def common_cells(self) -> pa.Array:
+        return buffers.from_cells(self.common_spellings)
 
 
 @dataclass

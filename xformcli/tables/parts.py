@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Generator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -12,6 +12,13 @@ from xformcli.tables.sources import Source
 
 Wanted = Collection[int] | None
 """The positions of the columns that a pass reads, or None for all."""
+
+
+class Typed(NamedTuple):
+    """Columns that a CSV chunk may give as floats, since a pass has no use for their text."""
+
+    positions: frozenset[int]
+    gaps: tuple[bytes, ...]
 
 
 @dataclass
@@ -33,7 +40,7 @@ class Chunk(ABC):
     is_last = False
 
     @abstractmethod
-    def decode(self, wanted: Wanted) -> Decoded: ...
+    def decode(self, wanted: Wanted, typed: Typed | None = None) -> Decoded: ...
 
     def line_of(self, row: int, rows: int) -> int | None:
         """The file's line for one of this chunk's `rows`, if the file has lines."""
@@ -69,5 +76,5 @@ class BatchChunk(Chunk):
     progress: int
     size: int
 
-    def decode(self, wanted: Wanted) -> Decoded:
+    def decode(self, wanted: Wanted, typed: Typed | None = None) -> Decoded:
         return Decoded(dict(zip(self.positions, self.batch.columns, strict=True)), len(self.batch))

@@ -17,7 +17,7 @@ from xformcli.tables import buffers, signatures, text
 from xformcli.tables.csv_reader import CsvPart
 from xformcli.tables.dialect import Dialect, ReadOptions, Text, find_layout
 from xformcli.tables.listing import list_inputs
-from xformcli.tables.parts import Chunk, Decoded, Part, Wanted
+from xformcli.tables.parts import Chunk, Decoded, Part, Typed, Wanted
 from xformcli.tables.sources import Source
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -42,8 +42,10 @@ class Member:
         stored = [position for position in wanted if position not in self.constants]
         return [self.order[position] for position in stored] if self.order else stored
 
-    def decode(self, chunk: Chunk, wanted: Wanted) -> Decoded:
-        decoded = chunk.decode(self.own(wanted))
+    def decode(self, chunk: Chunk, wanted: Wanted, typed: Typed | None = None) -> Decoded:
+        if typed and (self.order or self.constants):
+            typed = typed._replace(positions=frozenset(self.own(typed.positions) or ()))
+        decoded = chunk.decode(self.own(wanted), typed)
         if self.order:
             own = decoded.columns
             decoded.columns = {at: own[each] for at, each in enumerate(self.order) if each in own}
