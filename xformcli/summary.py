@@ -14,6 +14,7 @@ from xformcli.moments import Moments
 CAPACITY = 32_768
 SAMPLE_SIZE = 4096
 FEW_VALUES = 32
+_MOST_CUTS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +38,18 @@ class Summary:
         if not len(finite):
             return EMPTY
         ordered = np.sort(finite)
-        starts = run_starts(ordered)
-        weights = np.empty(len(starts))
-        np.subtract(starts[1:], starts[:-1], out=weights[:-1])
-        weights[-1] = len(ordered) - starts[-1]
-        values = ordered if len(starts) == len(ordered) else ordered[starts]
-        values += 0.0  # -0.0 and 0.0 are one value
-        return cls._of_points(values, weights).thinned(capacity)
+        ordered += 0.0  # -0.0 and 0.0 are one value
+        is_last = np.append(ordered[1:] != ordered[:-1], True)
+        if is_last.all():
+            values, ends, weights = ordered, np.arange(1.0, len(ordered) + 1), np.ones(len(ordered))
+        else:
+            lasts = np.flatnonzero(is_last)
+            values, ends = ordered.take(lasts), lasts + 1.0
+            weights = np.diff(ends, prepend=0)
+        moments = Moments.of(
+            values, None if values is ordered else weights, *values[[0, -1]].tolist()
+        )
+        return cls(values, weights, moments, _all_whole(values))._thinned(capacity, ends)
 
     @classmethod
     def rough(cls, finite: Floats, capacity: int = CAPACITY) -> "Summary":
@@ -93,17 +99,27 @@ class Summary:
 
     def thinned(self, capacity: int) -> "Summary":
         """The same summary on about `capacity` points at most."""
+        return (
+            self
+            if len(self.values) <= capacity
+            else self._thinned(capacity, np.cumsum(self.weights))
+        )
+
+    def _thinned(self, capacity: int, cumulative: Floats) -> "Summary":
         if len(self.values) <= capacity:
             return self
-        starts = _bucket_starts(self.values, self.weights, capacity)
-        lengths = np.diff(starts, append=len(self.values))
-        weights = np.add.reduceat(self.weights, starts)
-        firsts, lasts = self.values[starts], self.values[starts + lengths - 1]
-        # Averaging offsets copies a lone point exactly, and keeps the digits of large values.
-        offsets = (self.values - np.repeat(firsts, lengths)) * (self.weights / self.count)
-        means = firsts + np.add.reduceat(offsets, starts) / (weights / self.count)
-        blur = max(self.blur, 8 / capacity)
-        return replace(self, values=np.minimum(means, lasts), weights=weights, blur=blur)
+        starts = _bucket_starts(self.values, self.weights, cumulative, capacity)
+        lasts = np.append(starts[1:], len(self.values)) - 1
+        weights = np.diff(cumulative[lasts], prepend=0)
+        # Summed as shares of the total, so that nothing overflows.
+        terms = self.weights * (1 / cumulative[-1])
+        terms *= self.values
+        means = np.add.reduceat(terms, starts) / (weights / cumulative[-1])
+        # Clipping makes a lone point an exact copy.
+        values = means.clip(self.values[starts], self.values[lasts])
+        return replace(
+            self, values=values, weights=weights, blur=max(self.blur, 2 / _even_cuts(capacity))
+        )
 
     def map(self, ascending: Callable[[Floats], Floats]) -> "Summary":
         """The summary of what an order-keeping function makes of the values it can take."""
@@ -204,27 +220,31 @@ class Pile:
 
     def settle(self, capacity: int) -> Summary:
         if self._values:
-            self._summaries.append(Summary.of(np.concatenate(self._values), capacity))
+            values = np.concatenate(self._values)
+            self._summaries.append(Summary.of(values, len(values)))
         summary = Summary.merge(self._summaries, capacity)
         self._summaries, self._values, self._floats_held = [summary], [], 2 * len(summary.values)
         return summary
 
 
-def _bucket_starts(values: Floats, weights: Floats, capacity: int) -> Ints:
+def _even_cuts(capacity: int) -> int:
+    return min(capacity // 5, _MOST_CUTS)
+
+
+def _bucket_starts(values: Floats, weights: Floats, cumulative: Floats, capacity: int) -> Ints:
     """Where to cut sorted points into buckets: evenly in rank, and more finely in the tails."""
-    cumulative = np.cumsum(weights)
-    total, last = cumulative[-1], len(values) - 1
+    total, last, cuts = cumulative[-1], len(values) - 1, _even_cuts(capacity)
     reach = np.log(total)
-    in_tails = 1 / (1 + np.exp(np.linspace(reach, -reach, capacity // 4)))
+    in_tails = 1 / (1 + np.exp(np.linspace(reach, -reach, min(capacity // 4, _MOST_CUTS // 2))))
     is_start = np.zeros(len(values), dtype=bool)
     is_start[[0, 1, last]] = True
-    for targets in (np.linspace(0, 1, capacity // 5), in_tails):
+    for targets in (np.linspace(0, 1, cuts), in_tails):
         hits = np.searchsorted(cumulative, targets * total).clip(max=last)
         is_start[hits] = True
         # A point that spans two targets is a tie, or a row far out: it stays alone.
         is_start[(hits[1:][hits[1:] == hits[:-1]] + 1).clip(max=last)] = True
     # Rank jumps at a heavy tie, so the values on either side of it must be real ones.
-    ties = np.flatnonzero(weights > total * 4 / capacity)
+    ties = np.flatnonzero(weights > total * 0.8 / cuts)
     is_start[(ties[:, None] + np.arange(-1, 3)).clip(0, last)] = True
     # Halving each bucket by value cuts at any wide gap inside it.
     starts = np.flatnonzero(is_start)

@@ -26,6 +26,7 @@ class _Stopped(BaseException):
 def run() -> NoReturn:
     # Blocks already keep every core busy, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "50")  # Arrow would hold freed memory for 1 s
     gc.set_threshold(700_000)  # importing makes many objects, and hardly any garbage
     try:
         for name in ("SIGINT", "SIGTERM", "SIGHUP"):

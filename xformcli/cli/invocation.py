@@ -102,6 +102,7 @@ class Invocation:
 def _reuse_freed_memory() -> None:
     """glibc hands each large buffer back to the kernel, which must then zero it for the next."""
     if mallopt := sys.platform == "linux" and getattr(ctypes.CDLL(None), "mallopt", None):
-        trim_threshold, mmap_threshold = -1, -3
-        mallopt(trim_threshold, 128 << 20)
+        trim_threshold, mmap_threshold, most_arenas = -1, -3, -8
+        mallopt(most_arenas, 1)  # what one thread frees, another can use
+        mallopt(trim_threshold, 64 << 20)
         mallopt(mmap_threshold, 32 << 20)

@@ -130,6 +130,7 @@ class Applier(Editor):
         )
 
     def edit(self, block: Block) -> Edited:
+        block.read_together(self.numeric)
         groups = self.group_numbers(block)
         works = {at: self._begin(block, bound, groups) for at, bound in self.bound.items()}
         keep = self._kept_rows(works, None)

@@ -1,14 +1,16 @@
 """A block of decoded rows, as a worker sees it."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from xformcli.arrays import Floats, Ints, Mask
 from xformcli.tables import buffers, text
-from xformcli.tables.numbers import MissingTokens, Numbers, read_numbers
+from xformcli.tables.numbers import MissingTokens, Numbers, looks_like_code, read_numbers
 from xformcli.tables.parts import Chunk, Decoded, Typed
 from xformcli.tables.table import Member
 
@@ -17,6 +19,8 @@ UNREADABLE, INVALID, CODES = "unreadable", "invalid", "codes"
 MISSING, FILLED, BEYOND, POOLED, DROPPED = "missing", "filled", "beyond", "pooled", "dropped"
 WHOLE_ROWS = -1
 """In place of a column's position, for what is counted by the row."""
+
+_WIDE = 64
 
 Topic = tuple[int, str]
 
@@ -53,6 +57,7 @@ class Block:
         """The row at which each topic first shows, and any detail."""
         self.lowest_invalid: dict[int, float] = {}
         self.is_first = False
+        self._not_codes: set[int] = set()
 
     def cells(self, position: int) -> Any:
         columns = self.decoded.columns
@@ -62,6 +67,34 @@ class Block:
             # A block that was kept from an earlier pass may lack the text of some columns.
             columns.update(self.member.decode(self.chunk, None).columns)
             return columns[position]
+
+    def read_together(self, positions: Collection[int], find_codes: bool = False) -> None:
+        """A wide table makes short blocks, where a call for each column would be most of the cost.
+
+        So clean columns of one type are read as one. Any others are left to be read on their own.
+        """
+        if len(positions) < _WIDE:
+            return
+        alike = defaultdict(list)
+        for position in positions:
+            cells = None if position in self.parsed else self.cells(position)
+            if isinstance(cells, pa.Array) and not isinstance(cells, pa.DictionaryArray):
+                alike[cells.type, self.reading.marks.get(position)].append(position)
+        for (_, mark), every in alike.items():
+            for some in (every[start : start + _WIDE] for start in range(0, len(every), _WIDE)):
+                joined = pa.concat_arrays([self.cells(position) for position in some])
+                numbers = read_numbers(
+                    joined, self.reading.missing, mark, self.reading.doubt_points
+                )
+                columns = numbers.values.reshape(len(some), self.rows)
+                if numbers.unreadable is None and not numbers.styles:
+                    self.parsed.update(zip(some, map(Numbers, columns), strict=True))
+                # Long identifiers are told by all of one column's digits, which this cannot see.
+                if find_codes and not (looks_like_code(joined) or (columns >= 1e15).any()):
+                    self._not_codes.update(some)
+
+    def why_codes(self, position: int) -> str | None:
+        return None if position in self._not_codes else looks_like_code(self.cells(position))
 
     def numbers(self, position: int) -> Floats:
         """NaN for gaps and for text. The array must not be changed."""

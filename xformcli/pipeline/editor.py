@@ -59,7 +59,9 @@ class Editor(ABC):
             )
             for position, name in sorted(names.items())
         }
-        numeric = [position for position, each in self.bound.items() if not each.column.is_text]
+        numeric = self.numeric = [
+            position for position, each in self.bound.items() if not each.column.is_text
+        ]
         self.suits_any_rows = table.schema is not None and all(
             is_numeric(table.schema.field(position).type) for position in numeric
         )

@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,8 +11,10 @@ from xformcli import missing
 from xformcli.analysis import kinds
 from xformcli.analysis.auto import pick
 from xformcli.analysis.drift import make_profile
+from xformcli.arrays import Floats
 from xformcli.errors import DataError, listing, quote
 from xformcli.missing.base import Evidence, Fill
+from xformcli.moments import Moments, merge_moments
 from xformcli.params.model import Column, CsvFacts, Fit, GroupKey, Params
 from xformcli.pipeline.block import INVALID, MISSING
 from xformcli.pipeline.grouped import ColumnFits
@@ -31,7 +34,7 @@ from xformcli.transforms.quantile import MOST_KNOTS, Quantile
 
 LEAST_GROUP_VALUES = 10
 # The knots that all groups and columns share, which bounds the params file.
-_KNOTS = 2_000_000
+_KNOTS = 1_000_000
 
 
 @dataclass
@@ -42,25 +45,33 @@ class FitResult:
     """Each remark, and the columns that it is about."""
 
     def summary_after(self, position: int) -> Summary:
-        """The column's fitted values, as its steps leave them."""
+        """The column's fitted values as its steps leave them, for showing."""
         selection = self.selection
-        column, before = (
-            self.params.columns[selection.choices[position].name],
-            selection.summary(position),
-        )
-        if not column.groups:
-            after = before.map(lambda x: steps.forward(column.fit.steps, x))
-            if not all(isinstance(step.transform, Linear) for step in column.fit.steps):
-                return after
-            # The points may be a sample, but the shape is known exactly.
-            shape = {"skew": before.moments.skew, "kurtosis": before.moments.kurtosis}
-            return replace(after, moments=after.moments._replace(**shape))
-        parts = [selection.summary(position, group) for group in selection.groups]
-        fits = ColumnFits(column, {group: at for at, group in enumerate(selection.groups)})
-        groups = np.repeat(np.arange(len(parts)), [len(part.values) for part in parts])
+        column = self.params.columns[selection.choices[position].name]
+        groups = [each for each in selection.groups if (position, each) in selection.summaries]
+        parts = [selection.summaries[position, each] for each in groups]
+        parts = parts or [selection.summary(position)]
+        fits = ColumnFits(column, {group: at for at, group in enumerate(groups)})
+
+        def forward(x: Floats, counts: Any) -> Floats:
+            which = fits.numbers(np.repeat(np.arange(len(parts)), counts))
+            return fits.run(steps.forward, x, which)
+
         x = np.concatenate([part.values for part in parts])
-        weights = np.concatenate([part.weights for part in parts])
-        return Summary.of_weighted(fits.run(steps.forward, x, fits.numbers(groups)), weights)
+        y = forward(x, [len(part.values) for part in parts])
+        after = Summary.of_weighted(y, np.concatenate([part.weights for part in parts]))
+        if not all(
+            isinstance(step.transform, Linear)
+            for fit in (column.fit, *column.groups.values())
+            for step in fit.steps
+        ):
+            return after
+        # The points may be only a sample, but the moments are exact.
+        moments = np.array([part.moments for part in parts])
+        means = forward(moments[:, 1], 1)
+        moments[:, 2] = forward(moments[:, 1] + moments[:, 2], 1) - means
+        moments[:, 1] = means
+        return replace(after, moments=Moments(*merge_moments(moments).tolist()))
 
 
 def fit(table: Table, request: Request, runner: Runner, will_write: bool = False) -> FitResult:

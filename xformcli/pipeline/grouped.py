@@ -9,6 +9,7 @@ import numpy as np
 
 from xformcli.arrays import Floats, Ints, run_starts
 from xformcli.params.model import Column, GroupKey
+from xformcli.transforms.quantile import Quantile
 from xformcli.transforms.step import Step
 from xformcli.transforms.tails import End
 
@@ -73,12 +74,15 @@ class ColumnFits:
 
 
 def _shape(step: Step) -> tuple[object, ...]:
-    return type(step.transform), bool(step.standardize), bool(step.tails), step.saturates
+    output = getattr(step.transform, "output", None)
+    return type(step.transform), output, bool(step.standardize), bool(step.tails), step.saturates
 
 
 def _zip(alike: Sequence[Any], combine: Callable[[Any], Any]) -> Any:
     """A value shaped like each of `alike`, with `combine` of their numbers in each place."""
     first = alike[0]
+    if isinstance(first, Quantile):
+        return Quantile.stack(alike)
     if is_dataclass(first) and not isinstance(first, type):
         names = [each.name for each in fields(first)]
         return type(first)(

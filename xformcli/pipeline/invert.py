@@ -67,6 +67,7 @@ class Inverter(Editor):
         return "is beyond what the inverse can reach", ""
 
     def edit(self, block: Block) -> Edited:
+        block.read_together(self.numeric)
         groups = self.group_numbers(block)
         values: dict[int, Floats | Mask | Patch] = {
             position: self._invert(block, bound, self.fit_numbers(block, bound, groups))

@@ -1,6 +1,7 @@
 """Settling which columns the rules take, and surveying those."""
 
 from collections import Counter
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -43,7 +44,8 @@ class Selection:
     findings: Findings = field(default_factory=Findings)
 
     def summary(self, position: int, group: GroupKey | None = None) -> Summary:
-        return self.summaries.get((position, group), EMPTY)
+        # A copy, so that what a fit caches on it is not held for every column at once.
+        return copy(self.summaries.get((position, group), EMPTY))
 
     def count(self, position: int, group: GroupKey | None) -> int:
         if position in self.text:

@@ -17,7 +17,7 @@ from xformcli.tables.numbers import Numbers
 from xformcli.tables.parts import Chunk, Decoded, Wanted
 from xformcli.tables.table import Member
 
-MEMORY_BYTES = 96 << 20
+MEMORY_BYTES = 48 << 20
 # Past this, a disk is unlikely to be quicker than parsing again.
 SPILL_BYTES = 4 << 30
 _ALIGNMENT = 64

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from xformcli import limits
-from xformcli.arrays import Floats, Mask
+from xformcli.arrays import Floats, Ints, Mask
 from xformcli.errors import DataError
 from xformcli.missing.mode import merge_tally, tally
 from xformcli.params.model import GroupKey
 from xformcli.pipeline.batches import Rows, batch_rows_for
 from xformcli.pipeline.block import CODES, DROPPED, MISSING, WHOLE_ROWS, Block, Coded, Reading
 from xformcli.pipeline.findings import Findings
+from xformcli.pipeline.groups import Grouping, GroupMoments
 from xformcli.pipeline.runner import Fold
 from xformcli.pipeline.totals import ends_in_a_total
 from xformcli.summary import CAPACITY, Pile, Summary
-from xformcli.tables.numbers import looks_like_code
 
 # Columns share one budget of points, and so do groups.
 _POINTS = 1 << 21
@@ -49,7 +49,8 @@ class Watch:
 class Survey:
     def __init__(self, columns: int) -> None:
         self._columns = max(columns, 1)
-        self.groups: dict[GroupKey, None] = {}
+        self.groups: dict[GroupKey, int] = {}
+        self.moments: dict[int, GroupMoments] = {}
         self.piles: dict[Key, Pile] = defaultdict(Pile)
         self.tallies: dict[Key, Counter[Any]] = defaultdict(Counter)
         self.arrivals: list[tuple[Key, Summary | Floats]] = []
@@ -58,12 +59,11 @@ class Survey:
     def capacity(self, group: GroupKey | None) -> int:
         if group is None:
             return max(min(_POINTS // self._columns, CAPACITY), _LEAST_FOR_A_COLUMN)
-        return max(
-            min(2 * _POINTS // self._columns // len(self.groups), CAPACITY), _LEAST_FOR_A_GROUP
-        )
+        return max(min(_POINTS // self._columns // len(self.groups), CAPACITY), _LEAST_FOR_A_GROUP)
 
-    def add_groups(self, keys: Iterable[GroupKey]) -> None:
-        self.groups.update(dict.fromkeys(keys))
+    def add_groups(self, keys: Iterable[GroupKey]) -> Ints:
+        """Each key's number."""
+        numbers = [self.groups.setdefault(key, len(self.groups)) for key in keys]
         most = min(limits.GROUPS, limits.GROUP_FITS // self._columns)
         if len(self.groups) > most:
             raise DataError(
@@ -71,9 +71,13 @@ class Survey:
                 f"and {limits.GROUP_FITS:,} groups times columns",
                 "Group by a column with fewer distinct values.",
             )
+        return np.array(numbers, np.intp)
 
     def merge(self, later: "Survey") -> None:
-        self.add_groups(later.groups)
+        numbers = self.add_groups(later.groups)
+        for position, moments in later.moments.items():
+            earlier, moments = self.moments.get(position), moments.renumbered(numbers)
+            self.moments[position] = earlier.merged(moments) if earlier else moments
         for key, item in later.arrivals:
             self.piles[key].add(item, self.capacity(key[1]))
         for key, counts in later.tallies.items():
@@ -86,7 +90,12 @@ class Survey:
         self.piles.clear()
 
     def summaries(self) -> dict[Key, Summary]:
-        return {key: item for key, item in self.arrivals if isinstance(item, Summary)}
+        keys = list(self.groups)
+        return {key: item for key, item in self.arrivals if isinstance(item, Summary)} | {
+            (position, keys[group]): summary
+            for position, moments in self.moments.items()
+            for group, summary in moments.summaries()
+        }
 
 
 class SurveyJob(Fold[Survey]):
@@ -102,6 +111,8 @@ class SurveyJob(Fold[Survey]):
         self.watches = {watch.position: watch for watch in watches}
         self.by, self.reading, self.spent = list(by), reading, spent
         self.wanted = {*self.watches, *by}
+        self._numeric = [watch.position for watch in watches if not watch.is_text]
+        self._finds_codes = any(watch.may_be_codes for watch in watches)
         numeric = {each.position for each in watches if not (each.is_text or each.may_be_codes)}
         self.typed = reading.typed(
             numeric.intersection(numeric if spent is None else spent) - {*by}
@@ -128,6 +139,7 @@ class SurveyJob(Fold[Survey]):
     def read_valid(self, block: Block) -> tuple[dict[int, Floats], dict[int, Coded], Mask | None]:
         """The watched columns with invalid values blanked, and the rows that are not dropped."""
         numbers, coded, invalid, drops = {}, {}, {}, []
+        block.read_together(self._numeric, self._finds_codes)
         for position, watch in self.watches.items():
             gaps: Mask | None = None
             if watch.is_text:
@@ -142,7 +154,7 @@ class SurveyJob(Fold[Survey]):
                     if (bad := (x <= watch.floor) | (x == np.inf)).any():
                         invalid[position] = bad
                         gaps = gaps | bad if watch.blanks_invalid else gaps
-                if watch.may_be_codes and (why := looks_like_code(block.cells(position))):
+                if watch.may_be_codes and (why := block.why_codes(position)):
                     block.firsts[position, CODES] = 0, why
             if gaps is not None and block.count(position, MISSING, gaps) and watch.drops_rows:
                 drops.append(gaps)
@@ -163,7 +175,7 @@ class SurveyJob(Fold[Survey]):
             return survey
         capacity, grouping = survey.capacity(None), None
         if self.by:
-            grouping = _Grouping(rows.codes(WHOLE_ROWS))
+            grouping = Grouping(rows.codes(WHOLE_ROWS))
             survey.add_groups(grouping.keys)
         for position, watch in self.watches.items():
             labels = None
@@ -175,7 +187,13 @@ class SurveyJob(Fold[Survey]):
             else:
                 x = rows.column(position)
             present = x[~np.isnan(x)] if np.isnan(x.min()) else x
-            pieces = grouping.split(x) if grouping else []
+            pieces = []
+            if grouping and len(present):
+                runs = grouping.split(x)
+                if watch.needs_points or watch.needs_tally:
+                    pieces = runs.pieces(grouping.keys)
+                else:
+                    survey.moments[position] = GroupMoments.of(runs)
             if watch.needs_tally:
                 for group, values in [(None, present), *pieces]:
                     survey.tallies[position, group] = tally(values, labels)
@@ -185,22 +203,3 @@ class SurveyJob(Fold[Survey]):
                 survey.arrivals.append(((position, None), whole))
                 survey.arrivals += [((position, group), values) for group, values in pieces]
         return survey
-
-
-class _Grouping:
-    """Splits a batch's columns by group."""
-
-    def __init__(self, groups: Coded) -> None:
-        sizes = np.bincount(groups.codes)
-        used = np.flatnonzero(sizes)
-        self.keys: list[GroupKey] = [groups.labels[code] for code in used]
-        narrow = groups.codes.astype(np.min_scalar_type(len(sizes)))  # sorts by radix
-        self._order, self._ends = np.argsort(narrow, kind="stable"), np.cumsum(sizes[used])
-
-    def split(self, x: Floats) -> list[tuple[GroupKey, Floats]]:
-        x, ends = x[self._order], self._ends
-        if (gaps := np.isnan(x)).any():
-            x, ends = x[~gaps], ends - np.cumsum(gaps)[ends - 1]
-        bounds = zip(self.keys, [0, *ends[:-1].tolist()], ends.tolist(), strict=True)
-        # Copies, since a slice that waits on a pile would keep the whole column alive.
-        return [(key, x[start:stop].copy()) for key, start, stop in bounds if start < stop]

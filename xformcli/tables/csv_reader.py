@@ -17,9 +17,10 @@ from xformcli.tables import buffers, footer, records, rows, text
 from xformcli.tables.dialect import Layout, ReadOptions, Text, malformed, row_too_long
 from xformcli.tables.parts import Chunk, Decoded, Part, Typed, Wanted
 
-BLOCK_BYTES = 3 << 20
-# Each column costs a few calls a block, so wide tables need longer blocks to stay linear.
-_BYTES_A_COLUMN, _MOST_BLOCK_BYTES = 3000, 32 << 20
+BLOCK_BYTES = 4 << 20
+# Short cells grow manyfold once parsed, so blocks are bounded in cells too. Each column costs a
+# few calls a block, so wide tables need some rows in each to stay linear.
+_CELLS, _LEAST_ROWS, _MOST_CELLS = 400_000, 250, 1_000_000
 _PEEK_BYTES, _TAIL_BYTES = 1 << 16, 1 << 14
 
 
@@ -31,7 +32,10 @@ class CsvPart(Part):
 
     def chunks(self, wanted: Wanted, peek: bool = False) -> Generator[Chunk]:
         width, preamble = self.layout.width, self.layout.preamble
-        block_bytes = max(BLOCK_BYTES, min(width * _BYTES_A_COLUMN, _MOST_BLOCK_BYTES))
+        cell_bytes, wide_cells = self.layout.cell_bytes, min(width * _LEAST_ROWS, _MOST_CELLS)
+        block_bytes = int(
+            max(min(BLOCK_BYTES, _CELLS * cell_bytes), wide_cells * min(cell_bytes, 20))
+        )
         if peek:
             block_bytes = max(_PEEK_BYTES, width * 200)
         # The last block must hold the whole footer.

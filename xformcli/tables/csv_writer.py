@@ -108,9 +108,10 @@ class CsvWriter:
         special = is_quote | (data == ord(self._delimiter)) | (data == 10) | (data == 13)
         if not special.any():
             return cells
-        filled = np.flatnonzero(np.diff(offsets))
         needs_quotes = np.zeros(len(cells), dtype=bool)
-        needs_quotes[filled] = np.logical_or.reduceat(special, offsets[filled])
+        needs_quotes[
+            np.searchsorted(offsets[1:], np.flatnonzero(special).astype(np.int32), "right")
+        ] = True
         mask = buffers.from_mask(needs_quotes)
         inner = cells.filter(mask)
         if is_quote.any():

@@ -57,6 +57,8 @@ class Layout:
     preamble: bytes
     """All that comes before the first row."""
     remarks: tuple[str, ...]
+    cell_bytes: float
+    """The mean size of a cell, near the top."""
 
 
 class Text:
@@ -151,7 +153,9 @@ def find_layout(text: Text, head: bytes, options: ReadOptions) -> Layout:
     skipped = count_lines(head[: start + top.header.start])
     preamble = head[: start + (top.header.start if options.no_header else top.header.end)]
     remarks = _remarks(text, dialect, len(names), skipped, trailing=width > len(names))
-    return Layout(dialect, names, width, preamble, remarks)
+    sample = top.rows or [top.header]
+    cell_bytes = (sample[-1].end - sample[0].start) / len(sample) / width
+    return Layout(dialect, names, width, preamble, remarks, cell_bytes)
 
 
 def _names(file_name: str, top: Top, options: ReadOptions) -> tuple[str, ...]:

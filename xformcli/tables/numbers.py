@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 
 import numpy as np
@@ -54,6 +54,7 @@ class Numbers:
     """The first row that shows each decimal mark, currency or other way of writing."""
 
 
+@cache
 def is_numeric(kind: pa.DataType) -> bool:
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
     checks = ("is_integer", "is_floating", "is_decimal", "is_boolean", "is_null")

@@ -32,6 +32,8 @@ def is_text(kind: pa.DataType) -> bool:
 
 def as_text(array: pa.Array) -> pa.Array:
     """Any array as binary cells. Nested values become JSON."""
+    if isinstance(array, pa.BinaryArray):
+        return array
     array = plain(array)
     if pa.types.is_float16(array.type):
         array = array.cast(pa.float64())

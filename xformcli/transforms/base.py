@@ -37,7 +37,7 @@ class Transform(ABC):
     needs_points: ClassVar[bool] = True
     """False where the moments and the extremes are enough for a fit."""
     broadcasts: ClassVar[bool] = True
-    """Whether each parameter may be an array with a value for each row."""
+    """Whether fits can be stacked into one that has its own parameters for each row."""
 
     @classmethod
     @abstractmethod

@@ -1,6 +1,8 @@
 """Piecewise-linear maps: choosing their knots, and evaluating them quickly."""
 
+from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -80,17 +82,40 @@ class Locator:
         return np.searchsorted(self._cells(self._knots), np.arange(_CELLS + 3) - 1)
 
 
-class Polyline:
-    """Straight lines between knots, level beyond the ends."""
+class Polylines:
+    """Straight lines between knots, level beyond the ends. `which` picks a set for each row."""
 
-    def __init__(self, x: Floats, y: Floats) -> None:
-        self._locate = Locator(x)
-        self._x, self._y = np.concatenate([x[:1], x]), np.concatenate([y[:1], y])
-        self._slopes = np.concatenate([[0.0], np.diff(y) / np.diff(x), [0.0]])
+    def __init__(self, xs: Sequence[Floats], ys: Sequence[Floats]) -> None:
+        self._locate = Locator(xs[0]) if len(xs) == 1 else None
+        # Each begins with its first knot twice, for the level stretch before it.
+        self._x, self._y = (
+            np.concatenate([piece for each in knots for piece in (each[:1], each)])
+            for knots in (xs, ys)
+        )
+        sizes = np.array([len(x) for x in xs])
+        self._lasts = np.cumsum(sizes + 1) - 1
+        self._firsts, self._most_knots = self._lasts - sizes, int(sizes.max())
+        with np.errstate(all="ignore"):
+            self._slopes = np.append(np.diff(self._y) / np.diff(self._x), 0.0)
+        self._slopes[self._firsts] = self._slopes[self._lasts] = 0.0
 
-    def __call__(self, x: Floats) -> Floats:
-        stretch = self._locate(x)
+    def ends(self, which: Any) -> tuple[Any, Any, Any, Any]:
+        """The first and last x, then the first and last y."""
+        first, last = self._firsts[which], self._lasts[which]
+        return self._x[first], self._x[last], self._y[first], self._y[last]
+
+    def __call__(self, x: Floats, which: Any) -> Floats:
+        stretch = self._locate(x) if self._locate else self._search(x, which)
         y: Floats = x - self._x.take(stretch)
         y *= self._slopes.take(stretch)
         y += self._y.take(stretch)
         return y
+
+    def _search(self, x: Floats, which: Ints) -> Ints:
+        """A binary search in every row's own knots at once."""
+        stretch, last = self._firsts.take(which), self._lasts.take(which)
+        for bit in reversed(range(self._most_knots.bit_length())):
+            trial = np.minimum(stretch + (1 << bit), last)
+            stretch += (trial - stretch) * (self._x.take(trial) <= x)
+        found: Ints = stretch
+        return found

@@ -46,25 +46,31 @@ def most_likely(
     """
     from scipy.optimize import minimize_scalar
 
-    def loss(argument: float) -> float:
-        return -family(argument).log_likelihood(summary)
+    def loss(argument: float, points: Summary) -> float:
+        return -family(argument).log_likelihood(points)
 
     low, high = bounds
+    coarse = summary.thinned(4 * COARSE_POINTS)
     if grid:
-        coarse, trials = summary.thinned(COARSE_POINTS), np.linspace(low, high, grid)
-        at = int(np.argmax([family(trial).log_likelihood(coarse) for trial in trials]))
+        trials = np.linspace(low, high, grid)
+        at = int(np.argmin([loss(trial, coarse) for trial in trials]))
         low, high = float(trials[max(at - 1, 0)]), float(trials[min(at + 1, grid - 1)])
     if low >= high:
         return low
-    found = minimize_scalar(loss, bounds=(low, high), method="bounded", options={"xatol": 1e-6})
+    found = minimize_scalar(loss, bounds=(low, high), args=(coarse,), options={"xatol": 1e-6})
     best, step = float(found.x), 1e-4
     if min(best - low, high - best) < step:
         return low if best - low < high - best else high
-    # Comparing losses finds half of the digits; a Newton step finds most of the rest.
-    before, after = loss(best - step), loss(best + step)
-    curvature = before - 2 * float(found.fun) + after
-    if curvature > abs(after - before):
-        best -= step * (after - before) / (2 * curvature)
+    # Comparing losses finds half of the digits; Newton steps on all the points find the rest.
+    for _ in range(3):
+        before, here, after = (loss(best + offset, summary) for offset in (-step, 0, step))
+        curvature = before - 2 * here + after
+        if not abs(after - before) < 1000 * curvature:
+            break
+        move = step * (before - after) / (2 * curvature)
+        best = min(max(best + move, low), high)
+        if abs(move) < step:
+            break
     return best
 
 

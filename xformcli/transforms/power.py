@@ -13,12 +13,12 @@ from xformcli.transforms.likelihood import HEAVY_TIE, Bounds, Differentiable, mo
 # Where exp(λ·u) falls below this, too few digits are left to invert.
 LOG_FLATTEST = math.log(1e-6)
 _LOG_STEEPEST = 300.0
-# In place of 0, this makes expm1(λ·u)/λ exactly u, with no branch.
+# Lost in any other λ; added to 0, it makes expm1(λ·u)/λ exactly u, with no branch.
 _NEARLY_ZERO = 2.0**-500
 
 
 def power(u: Floats, exponent: float | Floats) -> Floats:
-    exponent = exponent + (exponent == 0) * _NEARLY_ZERO
+    exponent = exponent + _NEARLY_ZERO
     y: Floats = u * exponent
     np.expm1(y, out=y)
     y /= exponent
@@ -26,7 +26,7 @@ def power(u: Floats, exponent: float | Floats) -> Floats:
 
 
 def inverse_power(y: Floats, exponent: float | Floats) -> Floats:
-    exponent = exponent + (exponent == 0) * _NEARLY_ZERO
+    exponent = exponent + _NEARLY_ZERO
     u: Floats = np.log1p(y * exponent) / exponent
     return u
 

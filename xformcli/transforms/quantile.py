@@ -1,8 +1,9 @@
 """y = the mid-rank of x, or its normal score, interpolated linearly between knots."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from xformcli.errors import UsageError
 from xformcli.summary import Summary
 from xformcli.transforms.base import Given, Notify, Transform, parameter
 from xformcli.transforms.bins import Bins, unreachable_rank
-from xformcli.transforms.knots import Polyline, choose_knots
+from xformcli.transforms.knots import Polylines, choose_knots
 from xformcli.transforms.scores import normal_quantiles, smooth_scores
 
 # Keeps a column's parameters under 100 KB.
@@ -33,7 +34,6 @@ class Quantile(Transform):
         "smooth": Node.flag,
         "knots": lambda node: node.integer(8, 100_000),
     }
-    broadcasts = False
 
     output: str = parameter(_output)
     x: Floats = parameter(Node.increasing)
@@ -71,30 +71,64 @@ class Quantile(Transform):
         return super().from_params(node)
 
     @cached_property
-    def _lines(self) -> tuple[Polyline, Polyline]:
-        return Polyline(self.x, self.y), Polyline(self.y, self.x)
-
-    @property
-    def _mean_slope(self) -> float:
-        return float((self.y[-1] - self.y[0]) / (self.x[-1] - self.x[0])) if len(self.x) > 1 else 1
+    def _map(self) -> "QuantileMap":
+        return QuantileMap(self.output, _Lines([self]), 0)
 
     def forward(self, x: Floats) -> Floats:
-        y = self._lines[0](x)
-        for beyond, end, rank in ((x < self.x[0], 0, 0.0), (x > self.x[-1], -1, 1.0)):
-            if self.output == "uniform":
-                y[beyond] = rank
-            else:
-                y[beyond] += (x[beyond] - self.x[end]) * self._mean_slope
-        return y
+        return self._map.forward(x)
 
     def inverse(self, y: Floats) -> Floats:
-        x = self._lines[1](y)
-        if self.output == "uniform":
-            return np.where(unreachable_rank(y), np.nan, x)
-        x += (y - y.clip(self.y[0], self.y[-1])) / self._mean_slope
-        return x
+        return self._map.inverse(y)
+
+    @staticmethod
+    def stack(alike: Sequence["Quantile"]) -> "QuantileMap":
+        return QuantileMap(alike[0].output, _Lines(alike), np.arange(len(alike)))
 
     def formula(self) -> str:
         kind = "normal score" if self.output == "normal" else "mid-rank"
         ends = (f"({self.x[end]:.6g}, {self.y[end]:.6g})" for end in (0, -1))
         return f"the {kind} of x, on {len(self.x):,} knots from {' to '.join(ends)}"
+
+
+class _Lines:
+    def __init__(self, fits: Sequence[Quantile]) -> None:
+        self._xs, self._ys = [fit.x for fit in fits], [fit.y for fit in fits]
+
+    @cached_property
+    def forward(self) -> Polylines:
+        return Polylines(self._xs, self._ys)
+
+    @cached_property
+    def inverse(self) -> Polylines:
+        return Polylines(self._ys, self._xs)
+
+
+@dataclass(frozen=True, eq=False)
+class QuantileMap:
+    """Evaluates one fit, or with an array for `which` a fit for each row."""
+
+    output: str
+    lines: _Lines
+    which: Any
+
+    def forward(self, x: Floats) -> Floats:
+        if self.output == "normal":
+            return self._extended(self.lines.forward, x)
+        y = self.lines.forward(x, self.which)
+        low, high, *_ = self.lines.forward.ends(self.which)
+        y[x < low], y[x > high] = 0.0, 1.0
+        return y
+
+    def inverse(self, y: Floats) -> Floats:
+        if self.output == "normal":
+            return self._extended(self.lines.inverse, y)
+        return np.where(unreachable_rank(y), np.nan, self.lines.inverse(y, self.which))
+
+    def _extended(self, lines: Polylines, x: Floats) -> Floats:
+        """Past the ends, at the mean slope; or at a slope of 1 from a single knot."""
+        y = lines(x, self.which)
+        low, high, bottom, top = lines.ends(self.which)
+        if ((x < low) | (x > high)).any():
+            is_point = low == high
+            y += (x - x.clip(low, high)) * ((top - bottom + is_point) / (high - low + is_point))
+        return y

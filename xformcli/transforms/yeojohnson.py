@@ -46,8 +46,9 @@ class YeoJohnson(Differentiable):
     def defaults(cls, given: Given) -> Given:
         return {"standardize": True}
 
-    def _exponent(self, u: Floats) -> Floats:
-        return self.lambda_ - 2.0 * (u < 0)
+    def _exponent(self, u: Floats) -> Floats | float:
+        is_negative = u < 0
+        return self.lambda_ - 2.0 * is_negative if is_negative.any() else self.lambda_
 
     def _frame(self) -> tuple[Floats, Floats, Floats]:
         """The pivot's u; the output at x = 0; and the factor on ψ."""
@@ -88,9 +89,10 @@ class YeoJohnson(Differentiable):
         return f"(f(x) - f({self.pivot:.6g}))/{divisor}, where f(x) = {psi}"
 
 
-def _signed_log(x: Floats | float) -> Floats:
-    u: Floats = np.copysign(np.log1p(np.abs(x)), x)
-    return u
+def _signed_log(x: Floats) -> Floats:
+    u: Floats = np.abs(x)
+    np.log1p(u, out=u)
+    return np.copysign(u, x, out=u)
 
 
 def _signed_exp(u: Floats | float) -> Floats:

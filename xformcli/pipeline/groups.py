@@ -1,0 +1,102 @@
+"""The survey's work for `--by`: splitting a batch by group, and the groups' moments."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from xformcli.arrays import Floats, Ints
+from xformcli.moments import Moments, merge_moments, moments_of_runs
+from xformcli.params.model import GroupKey
+from xformcli.pipeline.block import Coded
+from xformcli.summary import Summary
+
+# A table has a column for each group. Its rows are the moments, and then these.
+_MOMENTS, _LOW, _SAMPLE, _HIGH = slice(5), 5, slice(6, 20), 20
+
+
+class Runs(NamedTuple):
+    """A column's values, sorted by group, with no gaps and no empty group."""
+
+    groups: Ints
+    values: Floats
+    starts: Ints
+
+    def pieces(self, keys: Sequence[GroupKey]) -> list[tuple[GroupKey, Floats]]:
+        starts = self.starts.tolist()
+        bounds = zip(self.groups.tolist(), starts, [*starts[1:], len(self.values)], strict=False)
+        # Copies, since a slice that waits on a pile would keep the whole column alive.
+        return [(keys[group], self.values[start:stop].copy()) for group, start, stop in bounds]
+
+
+class Grouping:
+    """Splits a batch's columns by group."""
+
+    def __init__(self, groups: Coded) -> None:
+        sizes = np.bincount(groups.codes)
+        used = np.flatnonzero(sizes)
+        self.keys: list[GroupKey] = [groups.labels[code] for code in used]
+        narrow = groups.codes.astype(np.min_scalar_type(len(sizes)))  # sorts by radix
+        self._order, self._ends = np.argsort(narrow, kind="stable"), np.cumsum(sizes[used])
+
+    def split(self, x: Floats) -> Runs:
+        x, ends = x.take(self._order), self._ends
+        if (gaps := np.isnan(x)).any():
+            x, ends = x[~gaps], ends - np.searchsorted(np.flatnonzero(gaps), ends)
+        starts = np.append(0, ends[:-1])
+        groups = np.flatnonzero(starts < ends)
+        return Runs(groups, x, starts[groups])
+
+
+class GroupMoments:
+    """All groups' moments and extremes at once, for the fits that need no points.
+
+    A few values of each group are kept too, from which a report draws the result.
+    """
+
+    def __init__(self, groups: Ints, table: Floats) -> None:
+        self._groups, self._table = groups, table
+
+    @classmethod
+    def of(cls, runs: Runs) -> "GroupMoments":
+        groups, values, starts = runs
+        table, sizes = np.empty((_HIGH + 1, len(groups))), np.diff(starts, append=len(values))
+        table[_LOW] = np.minimum.reduceat(values, starts)
+        table[_HIGH] = np.maximum.reduceat(values, starts)
+        magnitudes = np.maximum(-table[_LOW], table[_HIGH])
+        table[_MOMENTS] = moments_of_runs(
+            values, None, starts, sizes.astype(np.float64), magnitudes
+        )
+        places = np.linspace(0, 1, len(table[_SAMPLE]), endpoint=False)[:, None]
+        table[_SAMPLE] = values[starts + (places * sizes).astype(np.intp)]
+        return cls(groups, table)
+
+    def renumbered(self, numbers: Ints) -> "GroupMoments":
+        return GroupMoments(numbers[self._groups], self._table)
+
+    def merged(self, later: "GroupMoments") -> "GroupMoments":
+        _, ours, theirs = np.intersect1d(self._groups, later._groups, True, return_indices=True)
+        table, old, new = self._table.copy(), self._table[:, ours], later._table[:, theirs]
+        table[_MOMENTS, ours] = merge_moments(np.array([old[_MOMENTS], new[_MOMENTS]]))
+        table[_LOW, ours] = np.minimum(old[_LOW], new[_LOW])
+        table[_HIGH, ours] = np.maximum(old[_HIGH], new[_HIGH])
+        groups = np.append(self._groups, np.delete(later._groups, theirs))
+        return GroupMoments(groups, np.hstack([table, np.delete(later._table, theirs, axis=1)]))
+
+    def summaries(self) -> Iterator[tuple[int, Summary]]:
+        points = np.sort(self._table[_LOW:].T)
+        is_new = np.diff(points, prepend=-np.inf) > 0
+        weights = (
+            np.maximum(self._table[0] - 2, 1)[:, None]
+            / (points.shape[1] - 2)
+            * np.ones_like(points)
+        )
+        weights[:, [0, -1]] = 1
+        firsts = np.flatnonzero(is_new)
+        values, weights = points.ravel()[firsts], np.add.reduceat(weights.ravel(), firsts)
+        ends = np.cumsum(is_new.sum(axis=1)).tolist()
+        entries = zip(
+            self._groups.tolist(), self._table[_MOMENTS].T.tolist(), [0, *ends], ends, strict=False
+        )
+        for group, moments, start, stop in entries:
+            yield group, Summary(values[start:stop], weights[start:stop], Moments(*moments), blur=1)
