@@ -83,6 +83,8 @@ def real_table(name, rows):
     table = pl.read_csv(Path(os.environ["TABLES"], f"{name}.csv"), infer_schema_length=None)
     floats = [name for name, kind in table.schema.items() if kind == pl.Float64]
     table = table.rename({name: f"x{at}" for at, name in enumerate(floats)})
+    # Polars takes types from the first rows, and would read a column that begins empty as text.
+    table = table.sort(pl.sum_horizontal(pl.all().is_null()), maintain_order=True)
     return pl.concat([table] * (rows // len(table)))
 
 

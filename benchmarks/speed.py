@@ -12,6 +12,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from printing import row, table
+
 HERE = Path(__file__).resolve().parent
 FOLDER = HERE.parent / "build" / "bench"
 XFORM = shlex.quote(str(Path(sys.executable).with_name("xform")))
@@ -61,16 +63,6 @@ def best_of(*commands):
         if time.perf_counter() - start > 4 * SECONDS_A_PAIR:
             break
     return [min(costs) for costs in zip(*rounds, strict=True)]
-
-
-def table(*headings):
-    print()
-    row(*headings)
-    row(*["---"] * len(headings))
-
-
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def output_for(source):

@@ -9,9 +9,8 @@ from xformcli.arrays import Floats
 from xformcli.params.model import Profile, Tie
 from xformcli.summary import Summary
 
-FALSE_ALARMS = 0.02
-"""The most often that undrifted data fails, over all columns and tests, with no drift allowed."""
-TESTS_A_COLUMN = 4
+FALSE_ALARMS = 0.025
+"""The chance, shared among the columns, that a test mistakes noise for drift."""
 _DOMINANT_TIE = 0.2
 _TAIL_RANKS = np.array([0.001, 0.003, 0.01])
 _KNOT_RANKS = np.concatenate([_TAIL_RANKS, np.linspace(0, 1, 41), 1 - _TAIL_RANKS])
@@ -54,8 +53,12 @@ class Gap(NamedTuple):
     size: float
     noise: float
 
+    def limit(self, allowed: float) -> float:
+        """Drift and noise are independent, so they add as errors do."""
+        return math.hypot(allowed, self.noise)
+
     def exceeds(self, allowed: float) -> bool:
-        return self.size > allowed + self.noise
+        return self.size > self.limit(allowed)
 
 
 def missing_gap(profile: Profile, rows: int, missing: int, risk: float) -> Gap:
@@ -108,10 +111,14 @@ def _gaps(
     old: Floats, new: Floats, below: float, old_size: float, new_size: float, risk: float
 ) -> list[Gap]:
     """From the shares at or below each knot, and the new share `below` the fitted range."""
-    from scipy.special import betaincinv
+    from scipy.special import betaincinv, ndtri
 
-    deviations = math.sqrt(2 * math.log(2 / risk) * (1 / old_size + 1 / new_size))
-    largest = Gap(max(float(np.abs(new - old).max()), below), deviations / 2)
+    unit = math.sqrt(1 / old_size + 1 / new_size)
+    # Kolmogorov and Smirnov's bound, and then Mann and Whitney's.
+    largest = Gap(
+        max(float(np.abs(new - old).max()), below), unit * math.sqrt(math.log(2 / risk) / 2)
+    )
+    deviations = -unit * float(ndtri(risk / 2))
 
     old_steps, new_steps = np.diff(old, prepend=0), np.diff(new, prepend=below)
     mid_ranks = old - old_steps / 2

@@ -84,7 +84,7 @@ def check_table(
     survey, findings = runner.fold(_CheckJob(watches, applier), table.members)
 
     summaries, verdicts = survey.summaries(), []
-    risk = drift.FALSE_ALARMS / drift.TESTS_A_COLUMN / max(len(present), 1)
+    risk = drift.FALSE_ALARMS / max(len(present), 1)
     for name, column in columns.items():
         if name in present:
             at = present[name]
@@ -149,6 +149,6 @@ def _compare(verdict: Verdict, rows: int, max_drift: float, risk: float) -> None
         if gap.exceeds(max_drift):
             verdict.problems.append(
                 f"the distribution drifted by {gap.size:.2f}, over the limit of "
-                f"{max_drift + gap.noise:.2f}; its median went from "
+                f"{gap.limit(max_drift):.2f}; its median went from "
                 f"{drift.as_summary(profile).median:.4g} to {verdict.summary.median:.4g}"
             )

@@ -32,7 +32,7 @@ def _row(verdict: Verdict, checkup: Checkup) -> list[str]:
         percent(profile.missing, profile.rows) if profile else "",
         "" if verdict.missing is None else percent(verdict.missing, checkup.rows),
         f"{gap.size:.3f}" if gap else "",
-        f"{checkup.max_drift + gap.noise:.3f}" if gap else "",
+        f"{gap.limit(checkup.max_drift):.3f}" if gap else "",
         "FAILED" if verdict.problems else "ok",
     ]
 
@@ -62,7 +62,7 @@ def document(checkup: Checkup) -> dict[str, Any]:
                 "missing": verdict.missing,
                 "invalid": verdict.invalid,
                 "drift": verdict.drift and verdict.drift.size,
-                "noise": verdict.drift and verdict.drift.noise,
+                "limit": verdict.drift and verdict.drift.limit(checkup.max_drift),
                 "problems": verdict.problems,
             }
             for verdict in checkup.verdicts
