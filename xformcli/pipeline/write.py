@@ -44,7 +44,8 @@ class WriteJob(Job[Any]):
                     "so it cannot be changed"
                 )
         self._fields = [field for field in editor.fields if field.source not in in_folders]
-        self._compression, self._dialect = destination.compression, destination.dialect(table)
+        self._compression = destination.compression
+        self._dialect = destination.dialect(table, editor.reading.marks.values())
         self._parquet: Writer | None = None
         if destination.is_parquet(table):
             from xformcli.tables.parquet_writer import ParquetWriter

@@ -1,6 +1,7 @@
 """Where a table goes and in which format, from its name and the user's options."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
@@ -10,7 +11,7 @@ from xformcli.tables.dialect import Dialect
 from xformcli.tables.outputs import is_folder
 from xformcli.tables.rows import Syntax
 from xformcli.tables.sources import STANDARD_STREAM
-from xformcli.tables.spelling import POINT
+from xformcli.tables.spelling import COMMA, POINT
 from xformcli.tables.table import Table
 
 PARQUET = "parquet"
@@ -58,8 +59,11 @@ class Destination:
         keeps_parquet = self.is_folder and not self.to and table.schema is not None
         return keeps_parquet or self.named_format == PARQUET
 
-    def dialect(self, table: Table) -> Dialect:
+    def dialect(self, table: Table, marks: Collection[str]) -> Dialect:
+        """`marks` are the columns' decimal marks, which the top of a file may not show."""
         dialect = table.dialect or Dialect()
+        if table.dialect and not dialect.decimal and COMMA in marks:
+            dialect = replace(dialect, decimal=COMMA)
         implied = "\t" if self.named_format == "tsv" else "," if self.to == "csv" else None
         delimiter = (self.delimiter or implied or "").encode() or dialect.syntax.delimiter
         to_commas = delimiter == b"," != dialect.syntax.delimiter

@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -91,8 +92,23 @@ def _files_below(path: str) -> Iterator[str]:
 def _s3_filesystem(url: str) -> tuple[Any, str]:
     from pyarrow import fs
 
-    # Arrow reads credentials, the region and the endpoint from the usual AWS settings.
-    return fs.S3FileSystem(), url.removeprefix(S3).rstrip("/")
+    path = url.removeprefix(S3).rstrip("/")
+    # Arrow's constructor reads the credentials and the region, but not the endpoint.
+    if endpoint := os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL"):
+        return fs.S3FileSystem(endpoint_override=endpoint), path
+    with _explaining_s3_errors(url):
+        return fs.FileSystem.from_uri(S3 + path.partition("/")[0])[0], path
+
+
+@contextmanager
+def _explaining_s3_errors(url: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise DataError(
+            f"cannot reach {printable(url)}: {printable(str(error))}",
+            "Check AWS_ACCESS_KEY_ID or AWS_PROFILE, AWS_REGION and AWS_ENDPOINT_URL.",
+        ) from error
 
 
 def _list_s3(url: str) -> tuple[str, list[Source]]:
@@ -100,17 +116,12 @@ def _list_s3(url: str) -> tuple[str, list[Source]]:
 
     filesystem, pattern = _s3_filesystem(url)
     root = _before_magic(pattern)
-    try:
+    with _explaining_s3_errors(url):
         if root == pattern and (info := filesystem.get_file_info(root)).is_file:
             return os.path.dirname(root), [FileSource(url, root, info.size, filesystem)]
         infos = filesystem.get_file_info(
             fs.FileSelector(root, allow_not_found=True, recursive=True)
         )
-    except (OSError, ValueError) as error:
-        raise DataError(
-            f"cannot list {printable(url)}: {printable(str(error))}",
-            "Check AWS_ACCESS_KEY_ID or AWS_PROFILE, AWS_REGION and AWS_ENDPOINT_URL.",
-        ) from error
     return root, [
         FileSource(S3 + info.path, info.path, info.size, filesystem)
         for info in infos

@@ -63,13 +63,13 @@ def fit_step(kind: type[Transform], options: Given, summary: Summary, notify: No
         if given["standardize"]:
             moments = summary.map(step.forward).moments
             step = replace(step, standardize=ZScore(mean=moments.mean, std=moments.std or 1.0))
-        _check_precision(step, summary, bare=options.get("standardize") is False)
+        _check_precision(step, summary, bare=options.get("standardize") is False, notify=notify)
         if given["tails"] == "slow":
             step = replace(step, tails=SlowTails.fit(summary, step.forward, step.inverse))
     return step
 
 
-def _check_precision(step: Step, summary: Summary, bare: bool) -> None:
+def _check_precision(step: Step, summary: Summary, bare: bool, notify: Notify) -> None:
     """Refuse a step that overflows on the fitted values, or from which they cannot be restored."""
     name, linear = step.transform.name, isinstance(step.transform, Linear)
     x = summary.values[[0, -1]] if linear else summary.values
@@ -83,9 +83,12 @@ def _check_precision(step: Step, summary: Summary, bare: bool) -> None:
         return
     tolerance = INVERSE_TOLERANCE * (np.abs(x) + summary.moments.std)
     lost = ~(np.abs(step.inverse(y) - x) <= tolerance)
+    # Any curve merges some neighbours that differ only in their last digits.
+    merged = np.diff(x) * (np.diff(y) <= 0)
     if bare:
-        # Any curve merges some neighbours that differ only in their last digits.
-        lost[1:] |= (np.diff(y) <= 0) & (np.diff(x) > 1e-4 * tolerance[1:])
+        lost[1:] |= merged > 1e-4 * tolerance[1:]
+    elif not linear and merged.max(initial=0) > 1e-4 * summary.moments.std:
+        notify(f"{name} merges some values that differ only in their last digits; zscore would not")
     if lost.any():
         raise DataError(
             f"{name} with these options would merge distinct values near {float(x[lost][0])!r}",

@@ -57,24 +57,28 @@ class YeoJohnson(Differentiable):
         return origin, power.power(-origin, exponent), np.exp(-exponent * origin)
 
     def forward(self, x: Floats) -> Floats:
-        u = _signed_log(x)
-        exponent = self._exponent(u)
+        exponent = self._exponent(x)
         if not np.any(self.pivot):
-            return power.power(u, exponent)
-        origin, at_zero, factor = self._frame()
-        y = power.power(u - origin, exponent)
-        if (across := (u < 0) != (origin < 0)).any():
-            beyond_zero = np.where(u == 0, 0, factor * power.power(u, exponent))
+            return power.power(_signed_log(x), exponent)
+        # u less the pivot's, in a form that keeps the digits of a small difference.
+        gap = x - self.pivot
+        y = power.power(_signed_log(gap / (1 + np.minimum(np.abs(x), abs(self.pivot)))), exponent)
+        if (across := (x < 0) != (self.pivot < 0)).any():
+            _, at_zero, factor = self._frame()
+            beyond_zero = np.where(x == 0, 0, factor * power.power(_signed_log(x), exponent))
             y = np.where(across, at_zero + beyond_zero, y)
         return y
 
     def inverse(self, y: Floats) -> Floats:
         origin, at_zero, factor = self._frame()
-        exponent = self._exponent(y - at_zero)
-        u = origin + power.inverse_power(y, exponent)
+        exponent, side = self._exponent(y - at_zero), np.where(origin < 0, -1, 1)
+        step = np.expm1(side * power.inverse_power(y, exponent))
+        x: Floats = self.pivot + (side + self.pivot) * step
         if (across := (y < at_zero) != (origin < 0)).any():
-            u = np.where(across, power.inverse_power((y - at_zero) / factor, exponent), u)
-        return _signed_exp(u)
+            x = np.where(
+                across, _signed_exp(power.inverse_power((y - at_zero) / factor, exponent)), x
+            )
+        return x
 
     def log_derivative(self, x: Floats) -> Floats:
         u, origin = _signed_log(x), _signed_log(np.atleast_1d(self.pivot))
