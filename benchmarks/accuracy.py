@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from printing import row, table
 from scipy.special import ndtri
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
@@ -19,8 +20,6 @@ from sklearn.impute import IterativeImputer
 
 import xformcli
 from xformcli.cli import main as xform
-
-from printing import row, table
 
 FILL_TABLES = ["california_housing", "winequality_white", "ames", "nba_raptor", "nyc_weather"]
 FILL_TABLES += ["cnnpred_dji", "k401k_wealth", "lending_club", "penguins_raw", "nycflights"]

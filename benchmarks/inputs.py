@@ -62,7 +62,8 @@ def wide_table(rows, columns):
 def mostly_text(rows):
     rng = np.random.default_rng(3)
     phrases = pl.Series([
-        rng.choice([" ", " ", ", "]).join(rng.choice(WORDS, rng.integers(1, 7))) for _ in range(50_000)
+        rng.choice([" ", " ", ", "]).join(rng.choice(WORDS, rng.integers(1, 7)))
+        for _ in range(50_000)
     ])  # fmt: skip
     texts = {f"text{at}": phrases.gather(rng.integers(0, len(phrases), rows)) for at in range(10)}
     return pl.DataFrame(

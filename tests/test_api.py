@@ -1,0 +1,172 @@
+"""The Python API, and `Xform` in scikit-learn."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PowerTransformer, StandardScaler
+from sklearn.utils import estimator_checks
+from support import LATER, TRAIN
+
+import xformcli
+from xformcli.sklearn import Xform
+
+RULES = {
+    "transform": {"*": "auto", "income": "boxcox"},
+    "missing": {"age": "regression", "note": "mode"},
+}
+FLAGS = "-t auto * -t boxcox income -m regression age -m mode note --by region --indicator"
+POSITIVE = np.random.default_rng(0).lognormal(size=(300, 3))
+
+
+@pytest.fixture
+def train():
+    return pd.read_csv(TRAIN, dtype={"postcode": str})
+
+
+def test_python_and_the_command_give_the_same_numbers(shell, train):
+    later = pd.read_csv(LATER, dtype={"postcode": str})
+    shell(f"fit {TRAIN} {FLAGS} -p command.json --params-only")
+    xformcli.fit(train, **RULES, by="region", indicator=True).save(shell / "python.json")
+    assert shell.params("python.json")["columns"] == shell.params("command.json")["columns"]
+    shell(f"apply -p python.json {shell.write('later.parquet', later)} -o applied.parquet")
+    shell("invert -p python.json applied.parquet -o inverted.parquet")
+    fitted = xformcli.load(shell / "command.json")
+    applied = fitted.apply(later)
+    assert applied.equals(pd.read_parquet(shell / "applied.parquet"))
+    assert fitted.invert(applied).equals(pd.read_parquet(shell / "inverted.parquet"))
+    assert fitted.apply(pq.read_table(shell / "later.parquet")).equals(
+        pq.read_table(shell / "applied.parquet")
+    )
+
+
+def test_the_index_other_dtypes_and_the_callers_data_are_kept():
+    frame = pd.DataFrame(
+        {
+            "x": pd.array([1, None, 3, 5], "Int64"),
+            "y": pd.array([1.0, 2, None, 3], "double[pyarrow]"),
+            "count": pd.array([None, 2, 2, 7], "UInt8"),
+            "kind": pd.Categorical(["a", "b", None, "a"]),
+            "things": [{}, [1], "s", None],
+            "when": pd.date_range("2020", periods=4, tz="UTC"),
+            7: [1.0, 2, 3, np.nan],
+        }
+    ).set_axis(pd.Index(list("ppqr"), name="key"))
+    before = frame.copy()
+    fitted = xformcli.fit(
+        frame, {("x", "y"): "minmax"}, {"count": "mode", "kind": "constant:value=z", 7: "drop"}
+    )
+    result = fitted.apply(frame)
+    expected = frame[:3].assign(
+        x=pd.array([0, None, 1], "Float64"),
+        y=pd.array([0, 1, None], "double[pyarrow]"),
+        count=pd.array([2, 2, 2], "UInt8"),
+        kind=pd.Categorical(["a", "b", "z"]),
+    )
+    pd.testing.assert_frame_equal(result, expected)
+    result.iloc[0, -1] = 99
+    pd.testing.assert_frame_equal(frame, before)
+
+
+def test_one_fit_serves_changing_layouts():
+    fitted = xformcli.fit(pd.DataFrame({"x": [0.0, 10]}), "minmax")
+    for frame in (
+        pd.DataFrame({"x": [5.0], "k": 1}),
+        pd.DataFrame({"k": [1], "x": 5}),
+        pd.DataFrame({"x": ["5"]}),
+        pa.table({"x": [5]}),
+    ):
+        assert np.asarray(fitted.apply(frame)["x"]).tolist() == [0.5]
+    assert fitted.invert(pd.DataFrame({"guess": [0.2]}), {"guess": "x"})["guess"][0] == 2
+
+
+def test_errors_are_ours_and_nothing_is_printed(capfd, tmp_path):
+    fitted = xformcli.fit(pd.DataFrame({"x": [1.0, 2, 4]}), "log")
+    with pytest.raises(xformcli.DataError, match="row 2, column 'x': -1 is outside the domain"):
+        fitted.apply(pd.DataFrame({"x": [1, -1]}))
+    with pytest.raises(xformcli.UsageError, match="DataFrame"):
+        fitted.apply([1, 2])
+    with pytest.raises(xformcli.UsageError, match="error or missing or clip"):
+        fitted.apply(pd.DataFrame({"x": [1]}), invalid="skip")
+    with pytest.raises(xformcli.XformError, match="cannot read"):
+        xformcli.load(tmp_path / "absent.json")
+    assert capfd.readouterr() == ("", "")
+
+
+@estimator_checks.parametrize_with_checks([Xform(), Xform("yeojohnson", "median", indicator=True)])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.filterwarnings("ignore:X .* feature names")
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_dataframe_column_names_consistency",
+        "check_get_feature_names_out_error",
+        "check_global_output_transform_pandas",
+        "check_set_output_transform",
+        "check_set_output_transform_pandas",
+        "check_transformer_get_feature_names_out",
+        "check_transformer_get_feature_names_out_pandas",
+    ],
+)
+def test_scikit_learns_checks_of_names(check):
+    getattr(estimator_checks, check)("Xform", Xform("zscore", "mean", indicator=True))
+
+
+@pytest.mark.parametrize(
+    ("rule", "peer"), [("zscore", StandardScaler()), ("boxcox", PowerTransformer("box-cox"))]
+)
+def test_an_array_is_transformed_whole_as_by_scikit_learn(rule, peer):
+    values = np.column_stack([POSITIVE, np.arange(1, 301)])
+    result = (ours := Xform(rule)).fit_transform(values)
+    np.testing.assert_allclose(result, peer.fit_transform(values), atol=1e-5)
+    np.testing.assert_allclose(ours.inverse_transform(result), values)
+
+
+def test_in_a_grid_search_over_a_column_transformer(train):
+    features = ColumnTransformer(
+        [
+            ("numbers", Xform(missing="median"), ["income", "profit"]),
+            ("flag", Xform("zscore"), ["closed"]),
+        ]
+    )
+    grid = {"columntransformer__numbers__transforms": ["zscore", "auto"]}
+    search = GridSearchCV(make_pipeline(features, Ridge()), grid, cv=3).fit(
+        train, np.arcsinh(train["profit"])
+    )
+    assert list(search.best_params_.values()) == ["auto"]
+
+
+def test_as_a_transformer_of_the_target():
+    target = np.exp(POSITIVE @ [0.1, 0.2, -0.1])
+    model = TransformedTargetRegressor(LinearRegression(), transformer=Xform("log")).fit(
+        POSITIVE, target
+    )
+    np.testing.assert_allclose(model.predict(POSITIVE), target)
+
+
+def test_names_follow_the_columns(train):
+    part = train[["age", "region", "income", "note"]].set_axis(train.index + 5)
+    ours = Xform({2: "log"}, {"age": "mean", "note": "drop-column"}, suffix="_t", indicator=True)
+    result = ours.set_output(transform="pandas").fit_transform(part)
+    assert (
+        list(result)
+        == list(ours.get_feature_names_out())
+        == ["age", "age_t", "age_missing", "region", "income", "income_t"]
+    )
+    pd.testing.assert_frame_equal(
+        ours.inverse_transform(result)[["region", "income"]], part[["region", "income"]]
+    )
+
+
+@pytest.mark.parametrize("strategy", ["drop", {"x0": "auto"}])
+def test_dropping_rows_is_refused(strategy):
+    with pytest.raises(xformcli.UsageError, match="out of step"):
+        Xform(missing=strategy).fit(POSITIVE)

@@ -1,0 +1,94 @@
+"""Many inputs, and folder output."""
+
+import resource
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+from support import TRAIN
+
+PARTS = {"data/year=2023/a.csv": "x,k\n1,u\n2,v\n", "data/year=2024/a.csv": "k,x\nw,3.5\nz,5\n"}
+
+
+@pytest.fixture
+def parts(shell):
+    clutter = dict.fromkeys(
+        ["data/_SUCCESS", "data/year=2023/.a.csv.crc", "data/.hidden/b.csv"], "?"
+    )
+    for name, content in (PARTS | clutter).items():
+        shell.write(name, content)
+
+
+@pytest.mark.parametrize("inputs", ["data", "data/**/*.csv", " ".join(reversed(PARTS))])
+def test_parts_are_one_table_in_sorted_order(shell, parts, inputs):
+    assert (
+        shell(f"fit {inputs} -t minmax x -p p.json").text
+        == "x,k,year\n0.0,u,2023\n0.25,v,2023\n0.625,w,2024\n1.0,z,2024\n"
+    )
+    assert shell(f"inspect {inputs} --json").json["rows"] == 4
+    assert shell(f"check {inputs} -p p.json --json").json["rows"] == 4
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_a_folder_fits_as_the_whole_table_does_and_reads_as_a_dataset(shell, kind):
+    train = (
+        pd.read_csv(TRAIN).drop(columns=["postcode", "opened"]).sort_values("region", kind="stable")
+    )
+    for region, part in train.groupby("region"):
+        shell.write(f"data/region={region}/part.{kind}", part.drop(columns="region"))
+    shell("fit data -o out/ --by region --to parquet")
+    expected = shell(f"fit {shell.write('whole.csv', train)} --by region").frame
+    regions = sorted(set(train["region"]))
+    names = sorted(name for name in shell.files() if name.startswith("out") and "/." not in name)
+    assert names == ["out.xform.json", *(f"out/region={each}/part.parquet" for each in regions)]
+    query = (
+        f"select * from read_parquet('{shell.folder}/out/**/*.parquet') order by region, account_id"
+    )
+    for result in (pd.read_parquet(shell / "out"), duckdb.sql(query).df()):
+        assert result["region"].tolist() == expected["region"].tolist()
+        np.testing.assert_allclose(
+            result[["income", "profit"]], expected[["income", "profit"]], atol=1e-9
+        )
+    restored = shell("invert -p out.xform.json out").frame
+    np.testing.assert_allclose(restored["profit"], train["profit"], atol=1e-7)
+
+
+def test_integers_and_floats_mix_but_a_real_mismatch_names_the_file(shell):
+    shell.write("data/a.parquet", pd.DataFrame({"x": [1, 2], "k": [1, 2]}))
+    shell.write("data/b.parquet", pd.DataFrame({"k": [0.5], "x": [5.0]}))
+    assert shell("fit data -t minmax x").frame.to_dict("list") == {
+        "x": [0, 0.25, 1],
+        "k": [1, 2, 0.5],
+    }
+    for odd in ({"x": [1], "k": ["text"]}, {"x": [1]}, {"x": [1], "k": [1], "more": [1]}):
+        shell.write("data/c.parquet", pd.DataFrame(odd))
+        shell.fails("fit data -t minmax x -o out/", "c.parquet")
+
+
+def test_a_folder_is_replaced_only_when_asked_and_only_if_it_is_ours(shell, parts):
+    shell("fit data -t minmax x -o out/")
+    shell.fails("fit data -t log x -o out/", "--overwrite")
+    shell("fit data/year=2023 -t log x -o out/ --overwrite")
+    assert sorted(path.name for path in (shell / "out").iterdir()) == [".xform-parts", "a.csv"]
+    shell.write("out/notes.txt", "mine")
+    shell.fails("fit data -t log x -o out/ --overwrite", "did not write")
+    shell.fails("fit data -t log x -o data/ --overwrite", "holds an input", status=2)
+
+
+def test_a_fault_in_the_last_part_leaves_no_folder(shell, parts):
+    shell("fit data -t log x -p p.json")
+    shell.write("data/year=2025/a.csv", "x,k\n1,u\n-1,v\n")
+    shell.fails("apply -p p.json data -o out/", "year=2025/a.csv, row 2")
+    assert not (shell / "out").exists()
+
+
+def test_thousands_of_files_with_few_open_at_once(shell):
+    for number in range(5000):
+        shell.write(f"data/{number:04}.csv", f"x,k\n{number},u\n")
+    shell(
+        "fit data -t minmax x -o out/",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (40, 40)),
+    )
+    assert (shell / "out/4999.csv").read_text() == "x,k\n1.0,u\n"
+    assert len(list((shell / "out").glob("*.csv"))) == 5000

@@ -1,0 +1,59 @@
+"""`--by`"""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import xformcli
+from xformcli import limits
+
+
+def stores(rows, groups):
+    rng = np.random.default_rng(0)
+    store = rng.integers(0, groups, rows)
+    return pd.DataFrame({"store": store, "x": rng.lognormal(store % 7, 1)})
+
+
+def test_small_and_unseen_groups_use_the_whole_tables_fit(shell):
+    table = pd.concat([stores(200, 2), pd.DataFrame({"store": [9, 9], "x": [1.5, 2.5]})])
+    errors = shell(f"fit {shell.write('in.csv', table)} -t zscore x --by store -p p.json").errors
+    assert "3 groups by 'store'; 1 too small" in errors
+    result = shell("apply -p p.json", "store,x\n0.0,3\n9,3\n5,3\n")
+    own, every = table["x"][table["store"] == 0], table["x"]
+    expected = [(3 - each.mean()) / each.std(ddof=0) for each in (own, every, every)]
+    np.testing.assert_allclose(result.frame["x"], expected)
+    assert "2 in small or unseen groups" in result.errors
+    np.testing.assert_allclose(shell("invert -p p.json", result.data).frame["x"], 3)
+    shell.fails("apply -p p.json", "lacks the column 'store'", stdin="x\n1\n")
+
+
+@pytest.mark.parametrize("strategy", ["mean", "median"])
+def test_many_groups_over_many_batches_match_pandas(strategy):
+    table = stores(600_000, 1500).sort_values("store", key=lambda store: store > 700, kind="stable")
+    table.loc[::10, "x"] = np.nan
+    by_store = table.groupby("store")["x"]
+    filled = table["x"].fillna(by_store.transform(strategy))
+    expected = (filled - by_store.transform("mean")) / by_store.transform("std", ddof=0)
+    result = xformcli.fit(table, {"x": "zscore"}, {"x": strategy}, by="store").apply(table)
+    np.testing.assert_allclose(result["x"], expected, atol=1e-12)
+
+
+def test_several_keys_with_gaps_in_them():
+    table = stores(900, 3).assign(side=["a", None, "b"] * 300)
+    result = xformcli.fit(table, "quantile:bins=2", by=["store", "side"]).apply(table)
+    ranks = table.groupby(["store", "side"], dropna=False)["x"].transform(
+        lambda x: (stats.rankdata(x) - 0.5) / len(x)
+    )
+    assert result["x"].equals((ranks >= 0.5).astype(float))
+
+
+def test_text_is_filled_by_group():
+    table = pd.DataFrame({"g": list("ab") * 15, "word": ["up", "down"] * 14 + [None, None]})
+    filled = xformcli.fit(table, missing={"word": "mode"}, by="g").apply(table)
+    assert filled["word"].tolist() == ["up", "down"] * 15
+
+
+def test_too_many_groups_are_refused(shell):
+    table = pd.DataFrame({"g": range(limits.GROUPS + 1), "x": 1.5})
+    shell.fails(f"fit {shell.write('in.csv', table)} -t zscore x --by g -o o.csv", "50,000 groups")

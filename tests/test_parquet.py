@@ -1,0 +1,123 @@
+"""Types on the way to and from Parquet."""
+
+import datetime
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+
+def through(shell, table, rules, **options):
+    pq.write_table(table, shell / "in.parquet", **options)
+    shell(f"fit in.parquet -o out.parquet {rules}")
+    return pq.read_table(shell / "out.parquet")
+
+
+def test_other_columns_keep_their_types_nullability_and_metadata(shell):
+    others = {
+        "id": pa.array([2**63 + 1, 2, 3], pa.uint64()),
+        "when": pa.array([1, None, 3], pa.timestamp("ns", "Asia/Tokyo")),
+        "tags": pa.array([["a"], [], None]),
+        "point": pa.array([{"x": 1.5, "t": datetime.date(2020, 1, 2)}] * 3),
+        "kind": pa.array(["u", "v", "u"]).dictionary_encode(),
+        "uuid": pa.array([bytes(16)] * 3, pa.uuid()),
+    }
+    schema = pa.table({"x": [1, 2, 5], **others}).schema.with_metadata({"owner": "team"})
+    schema = schema.set(1, schema.field("id").with_nullable(False).with_metadata({"unit": "none"}))
+    result = through(shell, pa.table({"x": [1, 2, 5], **others}, schema), "-t minmax x")
+    assert result["x"].to_pylist() == [0, 0.25, 1]
+    assert result.drop_columns("x").equals(
+        pq.read_table(shell / "in.parquet").drop_columns("x"), check_metadata=True
+    )
+    assert shell("fit in.parquet -t minmax x").rows[1][3:5] == [
+        '["a"]',
+        '{"x":1.5,"t":"2020-01-02"}',
+    ]
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        pa.array([Decimal("1.10"), None, Decimal("2.20"), Decimal("5.50")]),
+        pa.array(np.array([1, np.nan, 2, 5], np.float16)),
+        pa.array([1, None, 2, 5], pa.uint8()),
+        pa.array([1.0, None, 2, 5]).dictionary_encode(),
+        pa.array(["1", "NA", "2", "5"]),
+    ],
+    ids=lambda x: str(x.type),
+)
+def test_any_numeric_type_can_be_selected(shell, x):
+    assert through(shell, pa.table({"x": x}), "-t minmax x")["x"].to_pylist() == [
+        0,
+        None,
+        pytest.approx(0.25),
+        1,
+    ]
+
+
+def test_a_fill_keeps_the_type_only_if_it_fits(shell):
+    table = pa.table({"a": [2**60 + 1, None, 1, 1], "b": [1, None, 2, 2]})
+    result = through(shell, table, "-m mode a -m mean b")
+    assert result.to_pydict() == {"a": [2**60 + 1, 1, 1, 1], "b": [1, 5 / 3, 2, 2]}
+
+
+def test_pandas_metadata_stays_true(shell):
+    frame = pd.DataFrame(
+        {
+            "x": pd.array([1, 2, 5, None], "Int64"),
+            "k": pd.Categorical(list("aabb")),
+        },
+        index=[9, 7, 8, 1],
+    )
+    result = through(shell, pa.Table.from_pandas(frame), "-t minmax * -m drop x").to_pandas()
+    pd.testing.assert_frame_equal(result, frame[:3].assign(x=[0, 0.25, 1]))
+
+
+def test_distant_int96_timestamps_do_not_wrap(shell):
+    table = pa.table(
+        {"x": [1, 2], "t": [datetime.datetime(9999, 1, 1), datetime.datetime(1, 1, 2)]}
+    )
+    assert (
+        through(shell, table, "-t minmax x", use_deprecated_int96_timestamps=True)["t"]
+        == table["t"]
+    )
+
+
+def test_a_csv_column_gets_a_type_only_if_nothing_is_lost(shell):
+    columns = {
+        "x": ("1", "2", pa.float64()),
+        "whole": ("1582218195625938945", "", pa.int64()),
+        "real": ("1.10", "2", pa.float64()),
+        "day": ("2020-02-29", "2021-01-01", pa.date32()),
+        "truth": ("true", "False", pa.bool_()),
+        "zeros": ("007", "1", pa.string()),
+        "long": ("18446744073709551617", "1", pa.string()),
+        "mixed": ("9007199254740993", "0.5", pa.string()),
+        "digits": ("0.12345678901234567891", "1", pa.string()),
+        "country": ("NA", "1", pa.string()),
+    }
+    *rows, types = zip(*columns.values(), strict=True)
+    shell("fit -t minmax x -o o.parquet", "\n".join(map(",".join, [columns, *rows])))
+    assert pq.read_schema(shell / "o.parquet").types == list(types)
+
+
+def test_a_late_cell_decides_the_type(shell):
+    shell("fit -t minmax x -o o.parquet", "x,k\n" + "1,1\n" * 700_000 + "2,007\n")
+    assert pq.read_table(shell / "o.parquet")["k"][-1].as_py() == "007"
+
+
+def test_apply_gives_the_fitted_types_and_never_alters_a_value(shell):
+    shell("fit -t minmax x -o o.parquet -p p.json", "x,a,b,c\n1,0.5,u,1\n2,1,v,2\n")
+    errors = shell("apply -p p.json -o o.parquet", "x,a,b,c\n1,3,4,2.5\n").errors
+    result = pq.read_table(shell / "o.parquet")
+    assert result.to_pylist() == [{"x": 0, "a": 3, "b": "4", "c": 2.5}]
+    assert result["a"].type == pa.float64()
+    assert "'c' is written as double" in errors
+
+
+def test_parquet_flows_through_pipes(shell):
+    packed = shell("fit -t minmax x --to parquet", "x\n1\n3\n").data
+    assert shell("fit -t zscore x", packed).text == "x\n-1.0\n1.0\n"
