@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 XFORM ?= $(BIN)/xform
 DEMO ?= build/demo
 
-.PHONY: demo test lint bench accuracy docs clean
+.PHONY: demo test lint bench bench-cluster accuracy docs clean
 .DELETE_ON_ERROR:
 
 # The demo: fit on one file; check, and only then transform, a later one; and go back again.
@@ -35,6 +35,9 @@ bench: $(VENV)/.bench
 	$(BIN)/python -m compileall -q xformcli
 	$(BIN)/python benchmarks/in_memory.py
 	$(BIN)/python benchmarks/speed.py $(SECTIONS)
+
+bench-cluster: $(VENV)/.bench
+	$(BIN)/python benchmarks/cluster.py
 
 accuracy: $(VENV)/.bench
 	$(BIN)/python benchmarks/accuracy.py $(or $(DATA),$(error Set DATA: see docs/accuracy.md))
