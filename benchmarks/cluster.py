@@ -63,14 +63,26 @@ def main():
     row("The summary that is sent back", f"{sent / 1e6:.1f} MB")
     row("Merging it on the client", f"{merging * 1000:.0f} ms")
     parts = TERABYTE / size
-    table(f"Estimate for {parts:,.0f} parts", "Workers' time", "Client's time", "Storage must serve")
+    table(
+        f"Estimate for {parts:,.0f} parts", "Workers' time", "Client's time", "Storage must serve"
+    )
     for workers in (10, 100):
         seconds = parts * work / workers / CORES_A_WORKER
         traffic = 3 * TERABYTE / seconds  # two reads and a write
-        row(f"{workers} workers of {CORES_A_WORKER} cores", f"{seconds:,.0f} s", f"{parts * (merging + overhead):,.0f} s", f"{traffic / 1e9:.0f} GB/s")
+        row(
+            f"{workers} workers of {CORES_A_WORKER} cores",
+            f"{seconds:,.0f} s",
+            f"{parts * (merging + overhead):,.0f} s",
+            f"{traffic / 1e9:.0f} GB/s",
+        )
     table("Local files of 2,000 rows", "`fit` to a folder")
     for count in (500, 5000):
-        row(f"{count:,}", run(f"rm -rf parts; {XFORM} fit {copies('small.parquet', count)} -t auto 'x*' -o parts/"))
+        row(
+            f"{count:,}",
+            run(
+                f"rm -rf parts; {XFORM} fit {copies('small.parquet', count)} -t auto 'x*' -o parts/"
+            ),
+        )
 
 
 if __name__ == "__main__":

@@ -43,6 +43,11 @@ FORMS = {
     "trailing separator": (CLEAN.replace("0\n", "0,\n"), "trailing separator"),
     "unnamed columns": (CLEAN.replace("\n", ",,\n"), ""),
     "source note": (CLEAN + "\nSource: the annual survey\n", "a note skipped"),
+    "note with a comma": (CLEAN + "\nSource: World Bank, table, 2020\n", "a note skipped"),
+    "padded note": (CLEAN + ",,\nAll figures are in dollars,,\n", "a note skipped"),
+    "many comments": ("# metadata\n" * 80 + CLEAN, "80 lines skipped"),
+    "title with commas": ("Sales report, Q1, 2024\n" + CLEAN, "1 line skipped"),
+    "row of spaces": (CLEAN.replace("bob", " , , \nbob"), "1 empty row"),
     "name in another case": (CLEAN.replace(",x,", ", X ,"), ""),
     "one column": ("x\n1,5\n2,5\n5,5\n", "decimal commas"),
 }
@@ -193,3 +198,41 @@ FAULTS = {
 def test_a_fault_is_named_and_leaves_no_output(shell, fault):
     content, phrases = FAULTS[fault]
     shell.fails(f"fit {shell.write('in.csv', content)} -t zscore x -o o.csv", "in.csv", *phrases)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,c\n5,ok\n,did not answer\n,would rather not\n",
+        "id,name,x\n1,a,5\n2,b,6\n,Mary Ann Smith,\n",
+        "name,x\nAl,5\n\nBo,6\n\nMary Ann van Dyke,\n",
+        "tag,x\n#red,1\n#blue,2\n#green,\n",
+        "event,x\nOpened file,1\nDownloaded file,\nOpened file,NA\nPrinted page,\n",
+        "x,comment\n1,good\n2,bad\n\nNA,did not answer\n",
+        ",a,x\nalice,red,absent\nbob,blue,2\ncarl,red,3\n",
+        ",x\nalice,absent\nbob,2\ncarl,3\n",
+        "#name,x\nalice,absent\nbob,2\ncarl,3\n",
+        "name,x\n\nalice,absent\nbob,2\ncarl,3\n",
+    ],
+)
+def test_no_row_passes_for_a_title_or_a_note(shell, text):
+    assert shell("fit -m keep x --na absent", text).text == text.replace("\n\n", "\n")
+
+
+def test_a_row_that_is_cut_short_does_not_pass_for_a_note(shell):
+    shell.fails("fit -m keep x", "line 4", stdin="tag,x,y\n#a,1,2\n#b,2,3\n#c,4\n")
+
+
+def test_the_hint_for_a_total_counts_the_lines_below_it(shell):
+    text = CLEAN + "Total,9.5,60\n\nSource: me\n"
+    for flags in ("", "--skip-footer 1"):
+        shell.fails(f"fit -t zscore x {flags}", "--skip-footer 3", stdin=text)
+    assert fitted(shell, text, "--skip-footer 3")[0]["steps"][0]["params"] == EXPECTED
+
+
+def test_a_column_is_written_with_its_own_decimal_mark(shell):
+    assert shell("fit -t minmax x", 'x,picks\n1,"1,2"\n2,"2,5"\n').text.split()[2] == '1.0,"2,5"'
+    assert shell("fit -m mean x --to csv", "x;y\n1,25;a\n;b\n3,5;c\n").rows[2] == ["2,375", "b"]
+    late = "k;x\n" + "k;1\n" * 100_000 + "k;2,5\n"
+    assert shell("fit -t minmax x -p p.json", late).text.endswith("k;1,0\n")
+    assert shell("apply -p p.json", late).text.endswith("k;1,0\n")

@@ -5,6 +5,8 @@ import resource
 import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from support import TRAIN
 
@@ -92,3 +94,25 @@ def test_thousands_of_files_with_few_open_at_once(shell):
     )
     assert (shell / "out/4999.csv").read_text() == "x,k\n1.0,u\n"
     assert len(list((shell / "out").glob("*.csv"))) == 5000
+
+
+def test_one_partition_supplies_its_key_when_the_fit_needs_it(shell, parts):
+    shell("fit data -t minmax x --by year -p p.json")
+    assert shell("apply -p p.json data/year=2024").rows[1] == ["w", "0.625", "2024"]
+    assert shell("fit data/year=2024 -t minmax x").rows[0] == ["k", "x"]
+
+
+def test_each_part_keeps_its_own_metadata(shell):
+    (shell / "data").mkdir()
+    for name in "ab":
+        pq.write_table(
+            pa.table({"x": [1.5]}, metadata={"sensor": name}), shell / f"data/{name}.parquet"
+        )
+    shell("fit data -t log x -o out/")
+    assert pq.read_schema(shell / "out/b.parquet").metadata == {b"sensor": b"b"}
+
+
+def test_parts_may_differ_in_a_trailing_separator(shell):
+    shell.write("_1.csv", "k,x\nq,1\n")
+    shell.write("_2.csv", "k,x\nr,2,\n")
+    assert shell("fit _*.csv -t minmax x").text == "k,x\nq,0.0\nr,1.0\n"

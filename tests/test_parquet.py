@@ -121,3 +121,41 @@ def test_apply_gives_the_fitted_types_and_never_alters_a_value(shell):
 def test_parquet_flows_through_pipes(shell):
     packed = shell("fit -t minmax x --to parquet", "x\n1\n3\n").data
     assert shell("fit -t zscore x", packed).text == "x\n-1.0\n1.0\n"
+
+
+def test_a_column_whose_mark_is_in_doubt_stays_text(shell):
+    shell("fit -t minmax x -o o.parquet", "x;sure;unsure\n1;1,5;1,234\n2;2,25;12,500\n")
+    assert pq.read_table(shell / "o.parquet").to_pylist()[0] == {
+        "x": 0,
+        "sure": 1.5,
+        "unsure": "1,234",
+    }
+
+
+def test_repeated_csv_names_become_readable_parquet(shell):
+    assert "'_3'" in shell("fit -t minmax x -o o.parquet", "x,,\n1,,\n2,,a\n").errors
+    assert list(pd.read_parquet(shell / "o.parquet")) == ["x", "", "_3"]
+
+
+def test_a_fill_keeps_the_order_of_categories(shell):
+    grades = pd.Categorical(["high", "low", None, "low"], ["low", "mid", "high"], ordered=True)
+    result = through(shell, pa.table({"c": grades}), "-m mode c").to_pandas()["c"]
+    pd.testing.assert_series_equal(result, pd.Series(grades, name="c").fillna("low"))
+
+
+def test_string_views_can_be_dropped_from_and_filled(shell):
+    table = pa.table({"x": [1, None, 3, 4], "s": pa.array(["a", "b", None, "a"], pa.string_view())})
+    assert through(shell, table, "-m drop x -m mode s")["s"].to_pylist() == ["a"] * 3
+
+
+def test_the_mode_of_long_integers_is_exact(shell):
+    table = pa.table({"a": [2**60 + 1, None, 2**60 + 1, 2**60 + 2]})
+    assert through(shell, table, "-m mode a")["a"][1].as_py() == 2**60 + 1
+
+
+def test_periods_and_durations_are_not_measurements(shell):
+    frame = pd.DataFrame({0: [1.0, 2, 4], 1: pd.period_range("2020-01", periods=3, freq="M")})
+    frame[2] = pd.to_timedelta([1, 2, 3], "s").as_unit("s")
+    result = through(shell, pa.Table.from_pandas(frame), "-t minmax * --suffix _t").to_pandas()
+    assert list(result) == ["0", "0_t", "1", "2"]
+    assert shell("fit in.parquet").rows[1][2] == "1s"

@@ -56,6 +56,10 @@ def test_a_full_device_is_an_error(shell):
     shell.fails("fit -t zscore x -o /dev/full", "No space left", stdin=SMALL)
 
 
+def test_a_closed_standard_output_is_an_error(shell):
+    shell.fails("fit -t zscore x", "standard output", stdin=SMALL, preexec_fn=lambda: os.close(1))
+
+
 def test_no_room_for_parsed_blocks_only_costs_time(shell):
     shell.write("in.csv", "x,y\n" + "1,a\n3,b\n" * 3_000_000)
     result = shell("fit in.csv -t zscore x", preexec_fn=limited(resource.RLIMIT_FSIZE, 1 << 20))

@@ -64,4 +64,6 @@ class Names:
         hint = suggestion(name, self.names)
         if any(map(is_undecoded, self.names)):
             hint += " The header is not UTF-8; name its encoding with --encoding."
+        elif len(self.names) == 1 or any(each.startswith("#") for each in self.names[:1]):
+            hint += " If the header is further down, pass --skip N."
         return hint

@@ -28,6 +28,8 @@ def run() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("MIMALLOC_PURGE_DELAY", "50")  # Arrow would hold freed memory for 1 s
     gc.set_threshold(700_000)  # importing makes many objects, and hardly any garbage
+    if sys.stdout is None:  # closed: writing must fail, and no file may take its place
+        sys.stdout = open(os.open(os.devnull, os.O_RDONLY), "w")  # noqa: SIM115
     try:
         for name in ("SIGINT", "SIGTERM", "SIGHUP"):
             number = getattr(signal, name, None)

@@ -78,7 +78,7 @@ def fit(**given: Any) -> None:
     from xformcli.pipeline import files
     from xformcli.pipeline.fit import fit as fit_table
     from xformcli.rules import Request, parse_fill, parse_transform
-    from xformcli.tables.outputs import Outputs
+    from xformcli.tables.outputs import Outputs, is_folder
 
     request = Request(
         [parse_transform(*rule) for rule in given["transform"]],
@@ -92,6 +92,8 @@ def fit(**given: Any) -> None:
     params_path = given["params_path"]
     if params_path is None:
         params_path = _beside(given["output"])
+    elif is_folder(params_path):
+        raise click.BadParameter("name a file, not a folder", param_hint="--params")
     paths = [params_path, destination.path if destination else None]
     table = invocation.open(paths, many_passes=True)
     with invocation.runner() as runner, Outputs() as outputs:

@@ -25,6 +25,7 @@ class Invocation:
     def __init__(self, options: Mapping[str, Any]) -> None:
         self._options = options
         self._read_too: list[Source] = []
+        self._keys = [name for each in options.get("by", ()) for name in each.split(",")]
         self.is_quiet: bool = options["quiet"]
         self.na: tuple[str, ...] = options["na"]
         self.report_path: str | None = options.get("report")
@@ -40,7 +41,9 @@ class Invocation:
         if path == STANDARD_STREAM and path in (self._options["inputs"] or [path]):
             raise UsageError("the params file and the table cannot both be standard input")
         self._read_too.append(single_source(path))
-        return load(self._read_too[-1])
+        params = load(self._read_too[-1])
+        self._keys = [*params.by, *params.columns]
+        return params
 
     def destination(self) -> Destination:
         options = self._options
@@ -66,7 +69,7 @@ class Invocation:
         paths = [path for path in (*outputs, self.report_path) if path is not None]
         overwrite = options.get("overwrite", False)
         reading = ReadOptions(**{each.name: options[each.name] for each in fields(ReadOptions)})
-        table = open_table(options["inputs"], reading, many_passes)
+        table = open_table(options["inputs"], reading, many_passes, self._keys)
         check_destinations(paths, [*table.sources, *self._read_too], overwrite)
         if options["cluster"] and not all(isinstance(each, FileSource) for each in table.sources):
             raise UsageError("--cluster cannot read a pipe", "Name paths that the workers share.")

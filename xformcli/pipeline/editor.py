@@ -67,6 +67,12 @@ class Editor(ABC):
         )
         """Whether nothing was learned from the cells, such as a decimal mark."""
         self.reading = reading or probe(table, numeric, na, params.csv, names).reading
+        facts, dialect = params.csv, table.dialect
+        is_alike = facts and dialect and facts.delimiter.encode() == dialect.syntax.delimiter
+        stored = facts.decimals if facts and is_alike else {}
+        self.marks = {at: stored[name] for at, name in names.items() if name in stored}
+        """Each column's decimal mark, if the first rows or the fit showed it."""
+        self.marks.update(self.reading.marks)
 
     @abstractmethod
     def edit(self, block: Block) -> Edited: ...

@@ -58,7 +58,9 @@ def write_fit(
         return None
     if is_stream(destination.path):
         outputs.publish()  # the reader of a pipe may need the params before the rows end
-    return Written(destination.path, write_table(job, table, destination, runner, outputs))
+    return Written(
+        destination.path, write_table(job, table, destination, runner, outputs), job.notices
+    )
 
 
 def rewrite(
@@ -81,5 +83,7 @@ def rewrite(
     job = WriteJob(editor, table, destination, types)
     with Outputs() as outputs:
         return Written(
-            destination.path, write_table(job, table, destination, runner, outputs), notices
+            destination.path,
+            write_table(job, table, destination, runner, outputs),
+            notices + job.notices,
         )

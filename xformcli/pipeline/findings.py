@@ -38,7 +38,9 @@ class Findings:
         """`rows_before` counts the part's own rows."""
         for (position, what), (row, detail) in block.firsts.items():
             if what not in (seen := self.firsts.setdefault(position, {})):
-                rows_after = block.rows - row - 1 if block.chunk.is_last else None
+                rows_after = (
+                    block.rows - row - 1 if block.chunk.is_last and rows_before + row > 2 else None
+                )
                 cell = detail if what == INVALID else block.cell_text(position, row)
                 seen[what] = Sighting(place(block, row, rows_before), cell, detail, rows_after)
         remarks = dict.fromkeys([*block.member.part.remarks, *block.decoded.remarks])

@@ -50,9 +50,7 @@ def probe(
     """
     missing, dialect = MissingTokens(na), table.dialect
     delimiter = text.decode(dialect.syntax.delimiter) if dialect else ","
-    doubt_points = bool(
-        dialect and (dialect.decimal == COMMA or (delimiter == ";" and not dialect.decimal))
-    )
+    doubt_points = bool(dialect and dialect.doubts_points)
     mostly_text: dict[int, str | None] = {}
     unsettled = set(positions)
     if table.schema is not None:

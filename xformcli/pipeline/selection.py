@@ -19,9 +19,11 @@ from xformcli.pipeline.totals import refuse_total_row
 from xformcli.rules import Choice, Request, Resolved, resolve
 from xformcli.summary import EMPTY, Summary
 from xformcli.tables import spelling, text
-from xformcli.tables.arrow_columns import index_columns
 from xformcli.tables.numbers import is_numeric
+from xformcli.tables.pandas_metadata import index_columns
 from xformcli.tables.table import Table
+
+_EXTENSION = b"ARROW:extension:name"
 
 
 @dataclass
@@ -92,6 +94,15 @@ def begin(table: Table, resolved: Resolved, request: Request) -> Selection:
             reasons[position] = "stored as text"
             if not text.is_text(getattr(kind, "value_type", kind)) or kind.num_fields:  # type: ignore[union-attr]
                 mostly_text[position] = None
+        if (
+            kind is not None
+            and kind.num_fields
+            and choice.strategy.fill
+            and not choice.fill_by_glob
+        ):
+            raise UsageError(f"{quote(choice.name)} holds nested values, which cannot be filled")
+        if table.schema is not None and _EXTENSION in (table.schema.field(position).metadata or {}):
+            reasons[position] = "its numbers stand for another type"
         if len(table.index.exact[choice.name]) > 1:
             reasons[position] = "its name is not unique"
         if not choice.name.strip():
@@ -138,7 +149,7 @@ def run_survey(
     selection.summaries, selection.tallies = survey.summaries(), survey.tallies
     selection.groups = sorted(survey.groups)
     ends_in_total = any(TOTAL in seen for seen in selection.findings.firsts.values())
-    if ends_in_total and table.options.skip_footer is None:
+    if ends_in_total and table.options.skip_footer != 0:
         for member in table.members:
             refuse_total_row(member, selection.reading)
 
@@ -175,10 +186,14 @@ def why_passed_over(table: Table, selection: Selection, position: int) -> str | 
         return f"{count} of text, such as {quote(sighting.cell, 20)} in {row}"
     if sighting := findings.first(position, CODES):
         return sighting.detail
-    is_integer = table.schema is not None and "int" in str(table.schema.field(position).type)
-    if is_integer and summary.count and max(-summary.min, summary.max) > 2**53:
+    if _is_past_float64(table, position, summary):
         return kinds.IDENTIFIER
     return kinds.why_not_a_measurement(name, summary) if findings.rows else None
+
+
+def _is_past_float64(table: Table, position: int, summary: Summary) -> bool:
+    is_integer = table.schema is not None and "int" in str(table.schema.field(position).type)
+    return is_integer and bool(summary.count) and max(-summary.min, summary.max) > 2**53
 
 
 def _settle(table: Table, selection: Selection, choice: Choice) -> None:
@@ -189,10 +204,11 @@ def _settle(table: Table, selection: Selection, choice: Choice) -> None:
     if not has_text and (error := findings.mark_error(position, choice.name)):
         raise error
     reason = why_passed_over(table, selection, position)
-    if not choice.must_be_numeric and (has_text or findings.first(position, CODES)):
+    summary = selection.summary(position)
+    is_code = findings.first(position, CODES) or _is_past_float64(table, position, summary)
+    if not choice.must_be_numeric and (has_text or is_code):
         selection.text.add(position)
         selection.read_as_text[position] = reason or ""
-    summary = selection.summary(position)
     if reason == kinds.EMPTY and choice.strategy in (missing.AUTO, missing.DROP_COLUMN):
         choice.fill_by_glob = False
     if reason:
@@ -228,7 +244,8 @@ def _refuse_idle_globs(table: Table, resolved: Resolved, selection: Selection) -
             )
             raise NoMeasurementsError(
                 f"{quote(pattern)} matches no column of measurements ({'; '.join(reasons)})",
-                "A glob takes only measurements. Name a column exactly to take it anyway.",
+                "A glob takes only measurements. Name a column exactly to take it anyway, or "
+                "pass --na for a word that stands for a missing value.",
             )
 
 

@@ -39,8 +39,9 @@ def refuse_total_row(member: Member, reading: Reading) -> None:
         rows += block.rows
     last = np.array([block.numbers(position)[-1] for position in positions])
     if rows > 2 and ((np.abs(sums - 2 * last) <= _ROUNDING * np.abs(last)) & (last != 0)).any():
+        skip = last_chunk.lines_from(last_chunk.line_of(block.rows - 1, block.rows) or 0)
         raise DataError(
             f"{place(block, block.rows - 1, rows - block.rows)}: the last row is labelled "
             f"{quote(label)} and holds the column sums",
-            "Pass --skip-footer 1 to leave it out, or --skip-footer 0 if it is data.",
+            f"Pass --skip-footer {skip} to leave it out, or --skip-footer 0 if it is data.",
         )

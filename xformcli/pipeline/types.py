@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from xformcli.pipeline.batches import Rows
 from xformcli.pipeline.block import Block, Reading
 from xformcli.pipeline.runner import Fold, Runner
-from xformcli.tables.column_types import EMPTY, STRING, common_type, type_of
+from xformcli.tables.column_types import DOUBTFUL, EMPTY, STRING, common_type, type_of
+from xformcli.tables.dialect import Dialect, ReadOptions
 from xformcli.tables.edits import Field, Role
 from xformcli.tables.spelling import COMMA
 from xformcli.tables.table import Table
@@ -29,12 +30,18 @@ class _TypesJob(Fold[_Types]):
     phase = "Finding types"
     batch_rows = 1
 
-    def __init__(self, positions: Sequence[int], decimal_comma: bool) -> None:
+    def __init__(self, positions: Sequence[int], dialect: Dialect, options: ReadOptions) -> None:
         self.wanted = self._positions = positions
-        self.reading, self._decimal_comma = Reading(), decimal_comma
+        self.reading, self._decimal_comma = Reading(), dialect.decimal == COMMA
+        self._doubts = dialect.doubts_points and not options.decimal
 
     def types_in(self, block: Block) -> _Types:
-        return _Types({at: type_of(block.cells(at), self._decimal_comma) for at in self._positions})
+        return _Types(
+            {
+                at: type_of(block.cells(at), self._decimal_comma, self._doubts)
+                for at in self._positions
+            }
+        )
 
     def read(self, block: Block) -> Rows:
         return Rows(0, notes=[self.types_in(block)])
@@ -56,7 +63,7 @@ def find_types(
 
     With no runner, only the first block is read.
     """
-    if not table.dialect:
+    if not (dialect := table.dialect):
         return {}
     kept = [field for field in fields if field.role in (Role.COPY, Role.PATCH)]
     types = _Types(
@@ -65,7 +72,7 @@ def find_types(
 
     def job() -> _TypesJob:
         open_columns = [position for position, kind in types.found.items() if kind != STRING]
-        return _TypesJob(open_columns, bool(table.dialect and table.dialect.decimal == COMMA))
+        return _TypesJob(open_columns, dialect, table.options)
 
     if (first := job()).wanted:
         member = table.members[0]
@@ -77,4 +84,4 @@ def find_types(
         is_whole = chunk.is_last and len(table.members) == 1
         if runner and not is_whole and (rest := job()).wanted:
             types.merge(runner.fold(rest, table.members)[0])
-    return types.found
+    return {at: STRING if kind == DOUBTFUL else kind for at, kind in types.found.items()}

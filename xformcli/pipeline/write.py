@@ -45,17 +45,20 @@ class WriteJob(Job[Any]):
                 )
         self._fields = [field for field in editor.fields if field.source not in in_folders]
         self._compression = destination.compression
-        self._dialect = destination.dialect(table, editor.reading.marks.values())
-        self._parquet: Writer | None = None
+        self._dialect = destination.dialect(table, editor.marks.values())
+        self._columns: ArrowColumns | None = None
         if destination.is_parquet(table):
-            from xformcli.tables.parquet_writer import ParquetWriter
-
-            same_rows = editor.keeps_rows and len(table.members) == 1
-            self._parquet = ParquetWriter(ArrowColumns(self._fields, table, types, same_rows))
+            same_rows = editor.keeps_rows and (self._in_parts or len(table.members) == 1)
+            self._columns = ArrowColumns(self._fields, table, types, same_rows)
+        self.notices = self._columns.notices if self._columns else []
 
     def writer_for(self, member: Member) -> Writer:
+        if self._columns:
+            from xformcli.tables.parquet_writer import ParquetWriter
+
+            return ParquetWriter(self._columns, member.part.schema)
         compression = compression_of(member.relative.name) if self._in_parts else self._compression
-        return self._parquet or CsvWriter(self._fields, self._dialect, compression)
+        return CsvWriter(self._fields, self._dialect, self._editor.marks, compression)
 
     def check(self, findings: Findings, positions: Iterable[int]) -> None:
         self._editor.check(findings, positions)

@@ -1,16 +1,18 @@
 """An edited block as Arrow arrays, for Parquet and for tables in memory."""
 
-import json
 from collections.abc import Mapping, Sequence
+from itertools import count, pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from xformcli.arrays import Mask, run_starts
 from xformcli.errors import CellError, DataError, quote
 from xformcli.names import is_undecoded
 from xformcli.tables import buffers, column_types, text
 from xformcli.tables.edits import Edited, Field, Patch, Role
+from xformcli.tables.pandas_metadata import true_metadata
 from xformcli.tables.spelling import COMMA
 from xformcli.tables.table import Table
 
@@ -30,13 +32,37 @@ class ArrowColumns:
             problem = f"{table.name}: the column name {quote(undecoded)} is not UTF-8"
             raise DataError(problem, _NAME_THE_ENCODING)
         self._outputs = [self._output_field(field, table.schema) for field in fields]
-        metadata = dict((table.schema.metadata if table.schema else None) or {})
+        self._same_rows, self.notices = same_rows, list[str]()
+        if self._from_csv:
+            self._rename_repeats()
+        self.schema = pa.schema(self._outputs)
+
+    def _rename_repeats(self) -> None:
+        """Few readers can open a Parquet file in which two columns have one name."""
+        taken, seen = {field.name for field in self._outputs}, set[str]()
+        for at, field in enumerate(self._outputs):
+            if field.name in seen:
+                name = next(
+                    each
+                    for number in count(at + 1)
+                    if (each := f"{field.name}_{number}") not in taken
+                )
+                taken.add(name)
+                self._outputs[at] = field.with_name(name)
+                self.notices.append(
+                    f"the repeated name {quote(field.name)} is written as {quote(name)}"
+                )
+            seen.add(field.name)
+
+    def schema_for(self, source: pa.Schema | None) -> pa.Schema:
+        """With the metadata of the part that the rows come from."""
+        metadata = dict((source.metadata if source else None) or {})
         metadata.pop(_SPARK_SCHEMA, None)
         if b"pandas" in metadata:
-            metadata[b"pandas"] = _true_pandas_metadata(
-                metadata[b"pandas"], table.members[0].part.schema, self._outputs, same_rows
+            metadata[b"pandas"] = true_metadata(
+                metadata[b"pandas"], source, self._outputs, self._same_rows
             )
-        self.schema = pa.schema(self._outputs, metadata or None)
+        return self.schema.with_metadata(metadata) if metadata else self.schema
 
     def _output_field(self, field: Field, schema: pa.Schema | None) -> pa.Field:
         if field.role is Role.FLAG:
@@ -49,15 +75,22 @@ class ArrowColumns:
         if field.role is Role.COPY:
             return source
         if field.role is Role.PATCH and holds(source.type, field):
-            return pa.field(field.name, source.type, metadata=source.metadata)
+            # Polars lists an enum's values here, and would read a new one as null.
+            kept = {
+                key: value
+                for key, value in (source.metadata or {}).items()
+                if not key.startswith(b"_PL_ENUM")
+            }
+            return pa.field(field.name, source.type, metadata=kept or None)
         kind = pa.string() if field.is_text else pa.float64()
         metadata = source.metadata if source.name == field.name else None
         return pa.field(field.name, kind, metadata=metadata)
 
     def batch(self, edited: Edited) -> pa.RecordBatch:
         arrays = [self._array(position, edited) for position in range(len(self._fields))]
-        batch = pa.record_batch(arrays, schema=self.schema)
-        return batch if edited.keep is None else batch.filter(buffers.from_mask(edited.keep))
+        if edited.keep is not None:
+            arrays = [_filtered(array, edited.keep) for array in arrays]
+        return pa.record_batch(arrays, schema=self.schema)
 
     def _array(self, position: int, edited: Edited) -> pa.Array:
         field, kind = self._fields[position], self._outputs[position].type
@@ -72,6 +105,16 @@ class ArrowColumns:
         elif self._from_csv:
             cells = _as_strings(cells, field.name)
         return patched(cells, values, kind) if isinstance(values, Patch) else cells
+
+
+def _filtered(array: pa.Array, keep: Mask) -> pa.Array:
+    try:
+        return array.filter(buffers.from_mask(keep))
+    except pa.ArrowNotImplementedError:  # string views
+        runs = pairwise([*run_starts(keep).tolist(), len(keep)])
+        return pa.concat_arrays(
+            [array[:0], *(array[start:stop] for start, stop in runs if keep[start])]
+        )
 
 
 def fills_as(fills: pa.Array, kind: pa.DataType) -> pa.Array:
@@ -100,12 +143,21 @@ def patched(cells: pa.Array, patch: Patch, kind: pa.DataType) -> pa.Array:
     if isinstance(fills, np.ndarray):
         fills = buffers.from_numbers(fills[patch.where])
     fills = fills_as(fills, kind)
-    cells = text.plain(cells).cast(fills.type)
-    # `take` serves every type, where `replace_with_mask` lacks some.
+    if pa.types.is_string_view(fills.type) or pa.types.is_binary_view(fills.type):
+        fills = fills.cast(pa.binary())
+    # `take` serves every other type, where `replace_with_mask` lacks some.
     rows = np.arange(len(cells))
     rows[patch.where] = np.arange(len(cells), len(cells) + len(fills))
-    merged = pa.concat_arrays([cells, fills]).take(buffers.from_numbers(rows))
-    return (pc.dictionary_encode(merged) if pa.types.is_dictionary(kind) else merged).cast(kind)
+    merged = pa.concat_arrays([text.plain(cells).cast(fills.type), fills]).take(
+        buffers.from_numbers(rows)
+    )
+    if not pa.types.is_dictionary(kind):
+        return merged.cast(kind)
+    # The categories keep their order, and new ones follow.
+    known = cells.dictionary.cast(fills.type) if pa.types.is_dictionary(cells.type) else merged
+    categories = pc.unique(pa.concat_arrays([known, fills])).drop_null()
+    codes = pc.index_in(merged, categories).cast(kind.index_type)
+    return pa.DictionaryArray.from_arrays(codes, categories, ordered=kind.ordered)
 
 
 def _as_strings(cells: pa.Array, name: str) -> pa.Array:
@@ -115,38 +167,3 @@ def _as_strings(cells: pa.Array, name: str) -> pa.Array:
         decoded = (text.decode(cell or b"") for cell in cells.to_pylist())
         row, cell = next((row, cell) for row, cell in enumerate(decoded) if is_undecoded(cell))
         raise CellError(f"{quote(cell)} is not UTF-8", _NAME_THE_ENCODING, name, row) from None
-
-
-def _true_pandas_metadata(
-    stored: bytes, before: pa.Schema, outputs: Sequence[pa.Field], same_rows: bool
-) -> bytes:
-    """pandas restores dtypes from this, and would turn transformed integers back into integers."""
-    try:
-        metadata = json.loads(stored)
-        entries = {entry.get("field_name", entry["name"]): entry for entry in metadata["columns"]}
-        indexes = list(metadata["index_columns"])
-    except (ValueError, KeyError, TypeError, AttributeError):
-        return stored
-    types = dict(zip(before.names, before.types, strict=True))
-    metadata["columns"] = []
-    for field in outputs:
-        entry = entries.get(field.name, {"name": field.name, "field_name": field.name})
-        if types.get(field.name) != field.type or field.name not in entries:
-            numeric = pa.types.is_integer(field.type) or pa.types.is_floating(field.type)
-            dtype = str(field.type).replace("double", "float64") if numeric else "object"
-            entry = entry | {"pandas_type": dtype, "numpy_type": dtype, "metadata": None}
-        metadata["columns"].append(entry)
-    names = {field.name for field in outputs}
-    metadata["index_columns"] = [
-        index for index in indexes if (index in names if isinstance(index, str) else same_rows)
-    ]
-    return json.dumps(metadata).encode()
-
-
-def index_columns(schema: pa.Schema | None) -> list[str]:
-    """The columns that hold a pandas index."""
-    try:
-        stored = (schema.pandas_metadata if schema else None) or {}
-        return [each for each in stored.get("index_columns", []) if isinstance(each, str)]
-    except (ValueError, TypeError, AttributeError):
-        return []

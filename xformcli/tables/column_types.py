@@ -11,6 +11,8 @@ from xformcli.tables import buffers
 EMPTY, STRING, FLOAT, INTEGER = "empty", "string", "float64", "int64"
 # Integers that float64 cannot hold, and so cannot share a column with fractions.
 LONG_INTEGER = "long int64"
+# Every separator could mark thousands. Such a column stays text, unless other rows show better.
+DOUBTFUL = "doubtful"
 ARROW_TYPES = {
     EMPTY: pa.string(),
     STRING: pa.string(),
@@ -26,12 +28,15 @@ _PATTERNS = {
     "bool": r"^(true|false|True|False|TRUE|FALSE)$",
     "date": r"^\d{4}-\d\d-\d\d$",
 }
+_COULD_BE_THOUSANDS = r"^-?(\d+|[1-9]\d{0,2}\.\d{3})$"
 _SAFE_DIGITS = 15
 
 
 def common_type(first: str, second: str) -> str:
     kinds = {first, second} - {EMPTY}
-    if len(kinds) == 2 and INTEGER in kinds and kinds & {FLOAT, LONG_INTEGER}:
+    if kinds == {DOUBTFUL, FLOAT}:
+        return FLOAT
+    if len(kinds) == 2 and INTEGER in kinds and kinds & {FLOAT, LONG_INTEGER, DOUBTFUL}:
         kinds.remove(INTEGER)
     return STRING if len(kinds) > 1 else next(iter(kinds), EMPTY)
 
@@ -44,7 +49,7 @@ def _prepared(cells: pa.Array, decimal_comma: bool) -> pa.Array:
     return buffers.from_offsets(offsets, data, np.diff(offsets) > 0)
 
 
-def type_of(cells: pa.Array, decimal_comma: bool) -> str:
+def type_of(cells: pa.Array, decimal_comma: bool, doubts: bool) -> str:
     cells = pc.unique(_prepared(cells, decimal_comma)).drop_null()
     if not len(cells):
         return EMPTY
@@ -59,6 +64,12 @@ def type_of(cells: pa.Array, decimal_comma: bool) -> str:
             if kind == INTEGER:
                 values = buffers.view(typed, np.int64)
                 return LONG_INTEGER if max(int(values.max()), -int(values.min())) > 2**53 else kind
+            if (
+                kind == FLOAT
+                and doubts
+                and pc.all(pc.match_substring_regex(cells, _COULD_BE_THOUSANDS)).as_py()
+            ):
+                return DOUBTFUL
             return STRING if kind == FLOAT and not _floats_are_exact(cells, typed) else kind
     return STRING
 

@@ -94,7 +94,8 @@ class CsvChunk(Chunk):
         if skip == 0 or start is None:
             return self.data, []
         note = quote(text.decode(self.data[start:].strip()), limit=30)
-        return self.data[:start], [f"a note skipped below the table ({note})"]
+        lines = counted(len(self.data[start:].strip().splitlines()), "line")
+        return self.data[:start], [f"a note skipped below the table ({lines}: {note})"]
 
     def line_of(self, row: int, rows: int) -> int | None:
         if rows == self.lines and self.data.endswith((b"\n", b"\r")):
@@ -102,6 +103,9 @@ class CsvChunk(Chunk):
         lines, unread = self._row_lines
         lines.extend(record.line for record in islice(unread, max(row + 1 - len(lines), 0)))
         return self.lines_before + lines[row] + 1
+
+    def lines_from(self, line: int) -> int:
+        return self.lines_before + len(self.data.rstrip(b"\r\n").splitlines()) - line + 1
 
     @cached_property
     def _row_lines(self) -> tuple[list[int], Iterator[records.Record]]:
@@ -127,7 +131,11 @@ def _parse(data: bytes, layout: Layout, wanted: Wanted, typed: Typed | None, lin
         # Among floats, a row of NA would look like a blank one.
         if columns is None or _may_have_blank_rows(columns):
             columns = _arrow_parse(data, syntax, width, positions + extras)
-    if columns is None or any(len(buffers.offsets_and_data(columns[extra])[1]) for extra in extras):
+    if (
+        columns is None
+        or (width > 1 and _has_row_of_spaces(columns, data, syntax))
+        or any(len(buffers.offsets_and_data(columns[extra])[1]) for extra in extras)
+    ):
         tidied = records.tidy(data, syntax, width, named)
         columns = _arrow_parse(tidied, syntax, width, positions)
         assert columns is not None
@@ -146,16 +154,25 @@ def _count_blank(data: bytes, syntax: rows.Syntax) -> int:
     return sum(not line.strip(b" \t" + syntax.delimiter) for line in outside_quotes.splitlines())
 
 
-def _may_have_blank_rows(typed_columns: dict[int, pa.Array]) -> bool:
+def _may_have_blank_rows(columns: dict[int, pa.Array]) -> bool:
     blank: Any = True
-    for cells in typed_columns.values():
-        is_text = cells.type == pa.binary()
-        blank = blank & (
-            np.diff(buffers.offsets_and_data(cells)[0]) == 0 if is_text else buffers.nulls(cells)
-        )
+    for cells in columns.values():
+        if cells.type == pa.binary():
+            offsets, data = buffers.offsets_and_data(cells)
+            ends = data.take([offsets[:-1], offsets[1:] - 1], mode="clip") if len(data) else 0
+            blank = blank & ((np.diff(offsets) == 0) | np.all(ends <= ord(" "), axis=0))
+        else:
+            blank = blank & buffers.nulls(cells)
         if not blank.any():
             return False
     return True
+
+
+def _has_row_of_spaces(columns: dict[int, pa.Array], data: bytes, syntax: rows.Syntax) -> bool:
+    if syntax.padded or not _may_have_blank_rows(columns):
+        return False
+    bare = b" \t" + syntax.delimiter
+    return any(line.strip(syntax.delimiter) and not line.strip(bare) for line in data.splitlines())
 
 
 def _all_null(columns: dict[int, pa.Array]) -> Mask:

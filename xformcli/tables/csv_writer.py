@@ -2,7 +2,7 @@
 
 import bz2
 import gzip
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import IO, Any
 
@@ -26,8 +26,16 @@ COMPRESSORS: dict[str, Callable[[Any], Any]] = {
 
 
 class CsvWriter:
-    def __init__(self, fields: Sequence[Field], dialect: Dialect, compression: str | None) -> None:
+    def __init__(
+        self,
+        fields: Sequence[Field],
+        dialect: Dialect,
+        marks: Mapping[int, str],
+        compression: str | None,
+    ) -> None:
+        """`marks` are the source columns' own decimal marks, for the fills among their cells."""
         self._fields, self._dialect, self._compression = fields, dialect, compression
+        self._marks = marks
         self._delimiter = dialect.syntax.delimiter
         self._mark = b"," if dialect.decimal == COMMA else b"."
         self._numbers_need_quotes = self._mark == self._delimiter
@@ -98,7 +106,8 @@ class CsvWriter:
         fills = values.values
         if not field.is_text:
             # Among a column's own whole numbers, a fill of 3 is not written as 3.0.
-            spelled = format_rows([fills[values.where]], b",", self._mark)
+            mark = self._marks.get(field.source, "").encode() or self._mark
+            spelled = format_rows([fills[values.where]], b",", mark)
             fills = pc.replace_substring_regex(spelled, rb"[.,]0$", b"")
         return pc.replace_with_mask(cells, buffers.from_mask(values.where), fills)
 

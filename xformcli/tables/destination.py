@@ -11,7 +11,7 @@ from xformcli.tables.dialect import Dialect
 from xformcli.tables.outputs import is_folder
 from xformcli.tables.rows import Syntax
 from xformcli.tables.sources import STANDARD_STREAM
-from xformcli.tables.spelling import COMMA, POINT
+from xformcli.tables.spelling import POINT
 from xformcli.tables.table import Table
 
 PARQUET = "parquet"
@@ -60,16 +60,13 @@ class Destination:
         return keeps_parquet or self.named_format == PARQUET
 
     def dialect(self, table: Table, marks: Collection[str]) -> Dialect:
-        """`marks` are the columns' decimal marks, which the top of a file may not show."""
+        """`marks` are the selected columns' decimal marks, which outrank the rest of the file's."""
         dialect = table.dialect or Dialect()
-        if table.dialect and not dialect.decimal and COMMA in marks:
-            dialect = replace(dialect, decimal=COMMA)
         implied = "\t" if self.named_format == "tsv" else "," if self.to == "csv" else None
         delimiter = (self.delimiter or implied or "").encode() or dialect.syntax.delimiter
+        mark = next(iter(marks)) if table.dialect and len(set(marks)) == 1 else dialect.decimal
         to_commas = delimiter == b"," != dialect.syntax.delimiter
-        return replace(
-            dialect, syntax=Syntax(delimiter), decimal=POINT if to_commas else dialect.decimal
-        )
+        return replace(dialect, syntax=Syntax(delimiter), decimal=POINT if to_commas else mark)
 
     def part_names(self, table: Table) -> list[str]:
         """For a folder: each part's path in it, which is the input's with a fitting extension."""

@@ -47,6 +47,11 @@ class Dialect:
     newline: bytes = b"\n"
     has_header: bool = True
 
+    @property
+    def doubts_points(self) -> bool:
+        """Whether 1.234 could have a thousands separator."""
+        return self.decimal == COMMA or (self.syntax.delimiter == b";" and not self.decimal)
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -179,10 +184,10 @@ def too_many_columns(name: str, count: int) -> DataError:
 
 def _decimal_mark(top: Top) -> str | None:
     """The mark that the sample's numbers prove, if they agree."""
+    if top.syntax.delimiter == b",":
+        return None  # a quoted "1,2" says nothing of the other columns
     rows = top.rows[: max(2, 2000 // len(top.header.cells))]
     cells = {cell for row in rows for cell in row.cells}
-    if not any(b"," in cell for cell in cells) and top.syntax.delimiter == b",":
-        return POINT
     proofs = [sole_mark(read_cell(cell)) for cell in cells if b"," in cell or b"." in cell]
     points, commas = proofs.count(POINT), proofs.count(COMMA)
     return COMMA if commas > points else POINT if points else None

@@ -7,11 +7,12 @@ from xformcli.tables.records import Record, readable_records
 from xformcli.tables.rows import Syntax, last_row_end
 from xformcli.tables.spelling import is_number
 
-_NOTE_START = re.compile(
-    rb"\s*(#|\*|\xc2?\xa9|\(\d+ rows?|(data )?(source|note|quelle|fuente|fonte|footnote)s?\s*:"
-    rb"|(generated|exported|downloaded|last updated|copyright|printed|retrieved)\b.*[ :])",
+_LABELLED = re.compile(
+    rb"\s*([#*]+ |\xc2?\xa9|\(\d+ rows?|(data )?(source|note|quelle|fuente|fonte|footnote)s?\s*:"
+    rb"|(generated|exported|downloaded|last updated|copyright|printed|retrieved)\b.*(:|\d{4}))",
     re.IGNORECASE,
 )
+_MARKED = re.compile(rb"\s*[#*]")
 
 
 def without_last_lines(block: bytes, count: int) -> bytes:
@@ -23,8 +24,7 @@ def without_last_lines(block: bytes, count: int) -> bytes:
 def note_start(block: bytes, syntax: Syntax, width: int) -> int | None:
     """Where a source note below the table begins, if the file's last block ends in one.
 
-    A row that was cut short must never pass for a note, so a note has no numeric cell, and is
-    set apart by a blank line or starts the way that notes do.
+    No row may pass for a note, not even one that was cut short or has gaps for all its numbers.
     """
     offset = last_row_end(block, len(block) - 16384, syntax) if len(block) > 16384 else 0
     records = deque(readable_records(block[offset:], syntax), maxlen=60)
@@ -35,23 +35,40 @@ def note_start(block: bytes, syntax: Syntax, width: int) -> int | None:
         tail.insert(0, records.pop())
     if not records:
         return None
-    numbered = is_number(records[-1].cells[0])
-    for above, record in zip([records[-1], *tail], tail, strict=False):
-        if record.is_blank:
-            continue
-        is_prose = len(b" ".join(record.cells).split()) > 2
-        is_short = len(record.cells) != width
+    last_row = records.pop()
+    rows_are_spaced = bool(records) and records[-1].is_blank
+    for above, record in zip([last_row, *tail], tail, strict=False):
         is_whole = block[offset + record.end - 1] in b"\r\n"
-        if (
-            (_NOTE_START.match(record.cells[0]) and (is_short or len(record.filled) == 1))
-            or (above.is_blank and is_prose and (is_short or len(record.filled) == 1))
-            or (above.is_blank and is_short and is_whole and len(record.cells) == 1)
-            or (numbered and is_prose and (above.is_blank or len(record.filled) == 1))
-        ):
+        set_apart = above.is_blank and not rows_are_spaced
+        if not record.is_blank and _begins_note(record, last_row, width, set_apart, is_whole):
             return offset + record.start
     return None
 
 
+def _is_shaped_like_a_row(record: Record, width: int) -> bool:
+    """A space after a separator shows that it is a sentence's own comma."""
+    later = record.cells[1:]
+    return len(record.cells) == width and any(cell and not cell.startswith(b" ") for cell in later)
+
+
 def _could_be_note(record: Record, width: int) -> bool:
-    marked = bool(_NOTE_START.match(record.cells[0])) and len(record.cells) != width
-    return marked or not any(map(is_number, record.cells))
+    first, has_number = record.cells[0], any(map(is_number, record.cells))
+    if _is_shaped_like_a_row(record, width):
+        return bool(_LABELLED.match(first)) and not has_number
+    return bool(_LABELLED.match(first) or _MARKED.match(first)) or not has_number
+
+
+def _begins_note(
+    record: Record, last_row: Record, width: int, set_apart: bool, is_whole: bool
+) -> bool:
+    first, is_ragged = record.cells[0], len(record.cells) != width
+    if any(each.match(last_row.cells[0]) for each in (_LABELLED, _MARKED)):
+        return False  # the rows themselves begin as notes do
+    if _LABELLED.match(first) or (is_ragged and _MARKED.match(first)):
+        return True
+    words = len(b" ".join(record.cells).split())
+    below_numbers = is_number(last_row.cells[0]) and len(first.split()) > 2
+    if is_ragged:
+        is_lone = len(record.cells) == 1
+        return (set_apart and (words > 2 or (is_lone and is_whole))) or (below_numbers and is_lone)
+    return below_numbers or (set_apart and len(first.split()) > 3)

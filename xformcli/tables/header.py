@@ -12,7 +12,7 @@ from xformcli.tables.spelling import is_number, is_word
 
 # A tie goes to the earlier: commas are the likeliest to be inside cells.
 DELIMITERS = (b"\t", b";", b"|", b",")
-_SAMPLE_ROWS, _COMPARED_ROWS, _COMPARED_COLUMNS = 200, 12, 100
+_SAMPLE_ROWS, _COMPARED_ROWS, _COMPARED_COLUMNS = 300, 12, 100
 _YEAR = re.compile(rb"(1[5-9]|2[01])\d\d")
 
 
@@ -77,15 +77,21 @@ def _header_position(records: Sequence[Record]) -> int:
     """The first record, unless it and those after it are titles above a convincing header."""
     cells_by_width = Counter[int]()
     for record in records:
-        cells_by_width[len(record.cells)] += len(record.cells)
+        is_comment = record.cells[0].startswith(b"#")
+        cells_by_width[len(record.cells)] += 0 if is_comment else len(record.cells)
     width = cells_by_width.most_common(1)[0][0]
-    for at, (above, record) in enumerate(pairwise(records[:60]), start=1):
+    for at, (above, record) in enumerate(pairwise(records), start=1):
         rows = records[at + 1 : at + 1 + _COMPARED_ROWS]
-        set_apart = record.start > above.end
-        if len(above.cells) in (width, width - 1) and len(above.filled) > max(2, width // 2):
+        set_apart = record.start > above.end and not (rows and rows[0].start > record.end)
+        is_full = len(above.cells) in (width, width - 1) and not _is_sentence(above, record)
+        if is_full and len(above.filled) > max(2, width // 2):
             break
+        if len(above.cells) == width and is_full and _could_name_every_column(above):
+            continue
         lesser = all(
-            len(title.filled) < len(record.filled) or title.cells[0].startswith(b"#")
+            len(title.filled) < len(record.filled)
+            or title.cells[0].startswith(b"#")
+            or _is_sentence(title, record)
             for title in records[:at]
         )
         if not rows or not _fits(rows[0], len(record.cells)):
@@ -98,6 +104,22 @@ def _header_position(records: Sequence[Record]) -> int:
         if len(record.filled) == width and any(map(is_number, record.cells)):
             break
     return 0
+
+
+def _is_sentence(title: Record, below: Record) -> bool:
+    """Whether its separators are followed by spaces, as those of the line below are not."""
+    spaced = [
+        all(cell.startswith(b" ") for cell in each.cells[1:] if cell) for each in (title, below)
+    ]
+    return len(title.filled) > 1 and spaced == [True, False]
+
+
+def _could_name_every_column(record: Record) -> bool:
+    """The first may be an unnamed index. A title's dates and labels have digits or colons."""
+    cells = record.cells
+    return (
+        len(cells) > 1 and all(cells[1:]) and not any(re.search(rb":|\d\d", cell) for cell in cells)
+    )
 
 
 def _over_numbers(record: Record, rows: Sequence[Record]) -> list[bytes]:

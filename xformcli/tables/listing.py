@@ -74,7 +74,14 @@ def _list_local(argument: str) -> tuple[str, list[Source]]:
     else:
         return os.path.dirname(os.path.abspath(argument)), [local_source(argument)]
     paths = {os.path.normpath(path) for match in matches for path in _files_below(match)}
-    kept = [path for path in paths if _holds_data(os.path.relpath(path, root or "."))]
+    asked_for = (
+        set(map(os.path.normpath, matches)) if os.path.basename(argument)[:1] in ("_", ".") else ()
+    )
+    kept = [
+        path
+        for path in paths
+        if path in asked_for or _holds_data(os.path.relpath(path, root or "."))
+    ]
     return os.path.abspath(root), [each for each in map(local_source, kept) if each.size != 0]
 
 

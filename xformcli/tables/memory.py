@@ -39,4 +39,4 @@ class ArrowPart(MemoryPart):
 
     def assemble(self, fields: Sequence[Field], blocks: Sequence[Edited], same_rows: bool) -> Any:
         columns = ArrowColumns(fields, Table.of(self), {}, same_rows)
-        return pa.Table.from_batches(map(columns.batch, blocks), columns.schema)
+        return pa.Table.from_batches(map(columns.batch, blocks), columns.schema_for(self.schema))

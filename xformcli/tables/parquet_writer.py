@@ -17,8 +17,8 @@ _SAMPLE_ROWS = 8192
 
 
 class ParquetWriter:
-    def __init__(self, columns: ArrowColumns) -> None:
-        self._columns = columns
+    def __init__(self, columns: ArrowColumns, source: pa.Schema | None) -> None:
+        self._columns, self._source = columns, source
 
     def encode(self, edited: Edited, is_first: bool) -> pa.RecordBatch:
         return self._columns.batch(edited)
@@ -28,7 +28,9 @@ class ParquetWriter:
         first = next(groups)
         try:
             with (
-                pq.ParquetWriter(stream, first.schema, **_encodings(first)) as writer,
+                pq.ParquetWriter(
+                    stream, self._columns.schema_for(self._source), **_encodings(first)
+                ) as writer,
                 ThreadPoolExecutor(1) as background,
             ):
                 writing: Future[None] = background.submit(writer.write_table, first)

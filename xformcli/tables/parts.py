@@ -46,6 +46,10 @@ class Chunk(ABC):
         """The file's line for one of this chunk's `rows`, if the file has lines."""
         return None
 
+    def lines_from(self, line: int) -> int:
+        """In a file's last chunk: what --skip-footer needs to leave out this line."""
+        raise NotImplementedError
+
     def last_line(self) -> list[bytes]:
         """The cells of the last line that holds a row, if the file has lines."""
         return []

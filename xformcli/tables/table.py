@@ -1,7 +1,7 @@
 """One table, made of parts whose columns match by name."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -105,8 +105,13 @@ class Table:
         return [member.part.source for member in self.members if member.part.source]
 
 
-def open_table(arguments: Sequence[str], options: ReadOptions, many_passes: bool) -> Table:
-    """Read each part's header, and check that the parts belong together."""
+def open_table(
+    arguments: Sequence[str], options: ReadOptions, many_passes: bool, keys: Collection[str] = ()
+) -> Table:
+    """Read each part's header, and check that the parts belong together.
+
+    Hive folders above the inputs supply a column only if it is among `keys`.
+    """
     listed = list_inputs(arguments)
     first = _open_parts(listed[0].source, options, many_passes, None)
 
@@ -129,7 +134,7 @@ def open_table(arguments: Sequence[str], options: ReadOptions, many_passes: bool
         member.order = _line_up(member.part, first[0])
     if table.schema is not None:
         table.schema = _unify(table.schema, members)
-    _add_partition_columns(table)
+    _add_partition_columns(table, keys)
     return table
 
 
@@ -158,6 +163,8 @@ def _starts_alike(head: bytes, content: Text, model: CsvPart) -> bool:
     layout = model.layout
     is_plain = layout.dialect.syntax.delimiter == b"," and layout.width == len(layout.names)
     same_header = layout.preamble.endswith(b"\n") and head.startswith(layout.preamble)
+    first_row = head[len(layout.preamble) :].partition(b"\n")[0]
+    is_plain = is_plain and not first_row.rstrip().endswith(b",")
     return is_plain and same_header and content.encoding == layout.dialect.encoding
 
 
@@ -219,15 +226,26 @@ def _common_field(ours: pa.Field, theirs: pa.Field, file_name: str) -> pa.Field:
         ) from None
 
 
-def _add_partition_columns(table: Table) -> None:
-    by_member = [
-        {
-            unquote(key): None if value == _HIVE_NULL else unquote(value)
-            for key, equals, value in (each.partition("=") for each in member.relative.parent.parts)
-            if key and equals and unquote(key) not in table.names
-        }
-        for member in table.members
-    ]
+def _keys_in(path: PurePath) -> dict[str, str | None]:
+    return {
+        unquote(key): None if value == _HIVE_NULL else unquote(value)
+        for key, equals, value in (folder.partition("=") for folder in path.parent.parts)
+        if key and equals
+    }
+
+
+def _add_partition_columns(table: Table, keys: Collection[str]) -> None:
+    by_member = []
+    for member in table.members:
+        below = _keys_in(member.relative)
+        every = _keys_in(PurePath(getattr(member.part.source, "path", ""))) if keys else below
+        by_member.append(
+            {
+                key: value
+                for key, value in every.items()
+                if (key in below or key in keys) and key not in table.names
+            }
+        )
     for member, found in zip(table.members, by_member, strict=True):
         if found.keys() != by_member[0].keys():
             raise DataError(

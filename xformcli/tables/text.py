@@ -35,6 +35,9 @@ def as_text(array: pa.Array) -> pa.Array:
     if isinstance(array, pa.BinaryArray):
         return array
     array = plain(array)
+    if pa.types.is_duration(array.type):
+        unit, nothing = buffers.scalar(array.type.unit.encode()), buffers.scalar(b"")
+        return pc.binary_join_element_wise(as_text(array.view(pa.int64())), unit, nothing)
     if pa.types.is_float16(array.type):
         array = array.cast(pa.float64())
     if not (array.type.num_fields or isinstance(array.type, pa.BaseExtensionType)):

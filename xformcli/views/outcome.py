@@ -54,6 +54,7 @@ def print_fit(
         *_rest(hidden, findings),
         *_passed_over(fitted, table),
         *(f"Notice on {listing(names)}: {notice}" for notice, names in fitted.notices.items()),
+        *(f"Notice: {notice}" for notice in (written.notices if written else ())),
         *_groups(fitted),
         _where(findings, written),
         f"Params: {_shown(params_path)}" if params_path else no_params,

@@ -1,0 +1,43 @@
+"""What pandas stores beside a table."""
+
+import json
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+
+def true_metadata(
+    stored: bytes, before: pa.Schema, outputs: Sequence[pa.Field], same_rows: bool
+) -> bytes:
+    """pandas restores dtypes from this, and would turn transformed integers back into integers."""
+    try:
+        metadata = json.loads(stored)
+        entries = {entry.get("field_name", entry["name"]): entry for entry in metadata["columns"]}
+        indexes = list(metadata["index_columns"])
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return stored
+    types = dict(zip(before.names, before.types, strict=True))
+    metadata["columns"] = []
+    for field in outputs:
+        entry = entries.get(field.name, {"name": field.name, "field_name": field.name})
+        if types.get(field.name) != field.type or field.name not in entries:
+            numeric = pa.types.is_integer(field.type) or pa.types.is_floating(field.type)
+            dtype = str(field.type).replace("double", "float64") if numeric else "object"
+            entry = entry | {"pandas_type": dtype, "numpy_type": dtype, "metadata": None}
+        metadata["columns"].append(entry)
+    names = {field.name for field in outputs}
+    if not names <= entries.keys():
+        metadata["column_indexes"] = []  # labels that were numbers or tuples are now text
+    metadata["index_columns"] = [
+        index for index in indexes if (index in names if isinstance(index, str) else same_rows)
+    ]
+    return json.dumps(metadata).encode()
+
+
+def index_columns(schema: pa.Schema | None) -> list[str]:
+    """The columns that hold a pandas index."""
+    try:
+        stored = (schema.pandas_metadata if schema else None) or {}
+        return [each for each in stored.get("index_columns", []) if isinstance(each, str)]
+    except (ValueError, TypeError, AttributeError):
+        return []
