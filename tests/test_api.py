@@ -170,3 +170,37 @@ def test_names_follow_the_columns(train):
 def test_dropping_rows_is_refused(strategy):
     with pytest.raises(xformcli.UsageError, match="out of step"):
         Xform(missing=strategy).fit(POSITIVE)
+
+
+@pytest.mark.parametrize(
+    ("values", "strategy", "fill"),
+    [
+        (pd.to_timedelta([3, None, 3, 1], "D"), "mode", pd.Timedelta(days=3)),
+        (
+            pd.PeriodIndex(["2020-01", None, "2020-01", "2020-03"], freq="M"),
+            "mode",
+            pd.Period("2020-01"),
+        ),
+        (pd.Categorical([1, None, 3, 8]), "constant:value=-1", -1),
+        (pd.array([2**60 + 1, None, 2**60 + 1, 5]), "mode", 2**60 + 1),
+        (pd.arrays.SparseArray([1.0, np.nan, 3, 8]), "mean", 4),
+    ],
+)
+def test_a_fill_is_a_value_of_the_columns_own_kind(values, strategy, fill):
+    frame = pd.DataFrame({"a": values})
+    filled = xformcli.fit(frame, missing={"a": strategy}).apply(frame)["a"]
+    assert filled.tolist() == [values[0], fill, *values[2:]]
+
+
+def test_one_rule_takes_a_frames_flags_and_counters_too():
+    frame = pd.DataFrame({"flag": [0, 1, np.nan, 1] * 50, "day": range(200)})
+    np.testing.assert_array_equal(
+        *(Xform("zscore", "median").fit_transform(each) for each in (frame, frame.to_numpy()))
+    )
+
+
+def test_columns_are_given_by_label_or_else_by_position():
+    labelled = pd.DataFrame(POSITIVE, columns=[1, 2, 3])
+    expected = np.column_stack([np.log(POSITIVE[:, 0]), POSITIVE[:, 1:]])
+    np.testing.assert_array_equal(Xform({1: "log"}).fit_transform(labelled), expected)
+    np.testing.assert_array_equal(Xform("log", exclude=[1], by=2).fit_transform(POSITIVE), expected)

@@ -9,6 +9,7 @@ HEAVY = {"arcsinh", "sinh-arcsinh"}
 SHAPES = {
     "Gaussian": (lambda rng, n: rng.normal(50, 3, n), {"zscore"}),
     "lognormal": (lambda rng, n: rng.lognormal(2, 1, n), {"log"}),
+    "rounded lognormal": (lambda rng, n: rng.lognormal(3, 1.5, n).round(), {"log"}),
     "Pareto": (lambda rng, n: 1 + rng.pareto(1.5, n), {"log"}),
     "Lomax": (lambda rng, n: rng.pareto(2, n), {"log"}),
     "Zipf": (lambda rng, n: rng.zipf(2, n), {"log"}),

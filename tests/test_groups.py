@@ -57,3 +57,32 @@ def test_text_is_filled_by_group():
 def test_too_many_groups_are_refused(shell):
     table = pd.DataFrame({"g": range(limits.GROUPS + 1), "x": 1.5})
     shell.fails(f"fit {shell.write('in.csv', table)} -t zscore x --by g -o o.csv", "50,000 groups")
+
+
+@pytest.mark.parametrize(
+    ("keys", "options"),
+    [
+        (("TRUE", "FALSE"), {}),
+        (("1.50", "0.0000001"), {}),
+        (("10.0", ""), {}),
+        (("2020-01-01", "2020-01-02"), {"parse_dates": ["g"]}),
+        (
+            ("2020-01-01T09:30:00", "2020-01-01T09:30:10.500"),
+            {"parse_dates": ["g"], "date_format": "ISO8601"},
+        ),
+    ],
+)
+def test_a_key_matches_whichever_type_holds_it(shell, keys, options):
+    shell.write("in.csv", "g,x\n" + "".join(f"{keys[x // 10]},{x}\n" for x in range(20)))
+    shell("fit in.csv -t minmax x --by g -o o.parquet -p p.json")
+    np.testing.assert_allclose(shell("invert -p p.json o.parquet").frame["x"], range(20))
+    applied = xformcli.load(shell / "p.json").apply(pd.read_csv(shell / "in.csv", **options))
+    np.testing.assert_allclose(applied["x"], np.arange(20) % 10 / 9)
+
+
+def test_a_groups_transform_does_not_change_a_predicted_fill():
+    x = np.tile(np.arange(1.0, 41), 2)
+    table = pd.DataFrame({"g": np.repeat(["a", "b"], 40), "x": x, "y": x})
+    table.loc[20:39, "y"] = np.nan
+    fitted = xformcli.fit(table, {"y": "zscore"}, {"y": "regression", "x": "keep"}, by="g")
+    np.testing.assert_allclose(fitted.invert(fitted.apply(table))["y"], x, atol=0.2)

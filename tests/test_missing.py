@@ -141,3 +141,15 @@ def test_auto_drops_the_column_or_the_rows_or_predicts(shell):
     later = shell("apply -p p.json in.csv").frame
     assert later.notna().sum().tolist() == [1000] * 3
     assert later["x1"][0] == table["x1"].median()
+
+
+def test_a_wide_table_finds_predictors_for_a_column_that_starts_late():
+    whole = pd.DataFrame(np.random.default_rng(0).normal(size=(3000, 200))).add_prefix("x")
+    given = whole.assign(y=whole["x150"].mask(whole.index < 1400))
+    filled = xformcli.fit(given, missing={"*": "keep", "y": "regression"}).apply(given)
+    assert (filled["y"] - whole["x150"]).std() < 0.05
+
+
+def test_a_word_cannot_fill_numbers(shell):
+    shell.fails("fit -m constant:value=O x", "'O' is not a number", stdin=GAPPY, status=2)
+    assert shell("fit -m constant:value=none b", "a,b\n1,\n").text == "a,b\n1,none\n"

@@ -102,6 +102,23 @@ def test_microsecond_timestamps_stay_distinct_or_get_a_notice():
     assert "merges" in next(iter(OneColumn("log", x).fitted.notices))
 
 
+@pytest.mark.parametrize(
+    "rule", ["auto", "boxcox", "yeojohnson", "sinh-arcsinh", "zscore:tails=slow"]
+)
+@pytest.mark.parametrize(
+    "x", [np.append(GAMMA, 5e-324), np.arange(1, 9) * 5e-324, [-1.7e308, 1, 2, 1.7e308]]
+)
+def test_the_ends_of_float64_fit_or_are_refused(rule, x):
+    try:
+        fit = OneColumn(rule, x)
+    except DataError as error:
+        assert "column 'x'" in str(error)
+        assert len(x) < 10 or rule != "auto"
+    else:
+        assert np.isfinite(fit.inverse(fit(x))).all()
+        assert fit.params
+
+
 def test_sinh_arcsinh_is_as_likely_as_a_global_search_finds():
     def loss(point):
         z = (HEAVY - point[0]) / np.exp(point[1])

@@ -85,6 +85,13 @@ def test_a_wrong_value_anywhere_is_an_error_that_names_its_key(tmp_path):
             xformcli.load(tmp_path / "p.json")
 
 
+def test_tails_that_an_edit_left_behind_are_refused(shell):
+    shell(f"fit {TRAIN} -t sinh-arcsinh profit -p p.json --params-only")
+    edited = shell.params()
+    edited["columns"]["profit"]["steps"][0]["params"]["delta"] = 1
+    shell.fails(f"show {shell.write('p.json', json.dumps(edited))}", "tails do not meet")
+
+
 def with_step(transform, **params):
     return json.dumps(
         {"format": 1, "columns": {"x": {"steps": [{"transform": transform, "params": params}]}}}

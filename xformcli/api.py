@@ -88,6 +88,8 @@ class Fitted:
     ) -> Data:
         """Back to original units. `aliases` maps a column to the fitted one, as `--as` does."""
         part = as_part(data)
+        if not isinstance(aliases or {}, Mapping):
+            raise UsageError("aliases takes a dict from a column to the fitted one")
         names = {str(name): str(fitted) for name, fitted in (aliases or {}).items()}
         editor = Inverter(self._params, Table.of(part), names, _invalid(invalid), words(na))
         result: Data = edit_in_memory(part, editor, jobs)

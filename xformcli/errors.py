@@ -23,10 +23,6 @@ class UsageError(XformError, ValueError):
     exit_status = 2
 
 
-class NoMeasurementsError(UsageError):
-    """A glob covers only columns that it must pass over."""
-
-
 class DataError(XformError, ValueError):
     """The data cannot be read, transformed or written."""
 

@@ -1,6 +1,6 @@
 """`Xform`: the same fits as a scikit-learn transformer."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from xformcli import api
-from xformcli.errors import DataError, NoMeasurementsError, UsageError
+from xformcli.errors import DataError, UsageError
 from xformcli.missing import AUTO, DROP
 from xformcli.rules import parse_fill
 
@@ -17,7 +17,7 @@ from xformcli.rules import parse_fill
 class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Fit and apply xform's transforms and fills.
 
-    `transforms` and `missing` are each one rule for all columns, or a dict from columns to rules;
+    `transforms` and `missing` are each one rule for all numeric columns, or a dict of rules;
     with neither, the rule is auto. An array's columns are named x0, x1 and so on. The other
     parameters are those of `xformcli.fit`, and `fitted_` holds its result.
     """
@@ -53,33 +53,35 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                     "Use median or regression, or drop the rows before the pipeline.",
                 )
         frame = self._as_frame(X, reset=True)
-        try:
-            # Nothing in an array is an identifier: the caller has already chosen its columns.
-            self.fitted_ = self._fit(frame, takes_all=not isinstance(X, pd.DataFrame))
-        except NoMeasurementsError:
-            self.fitted_ = self._fit(frame, takes_all=True)
+        labels = (
+            dict(zip(X.columns, frame.columns, strict=True)) if isinstance(X, pd.DataFrame) else {}
+        )
+
+        def names(keys: Any) -> tuple[str, ...]:
+            """A whole number is a position, unless it is a column's label."""
+            known = {**dict(enumerate(frame.columns)), **labels}
+            every = keys if isinstance(keys, Iterable) and not isinstance(keys, str) else [keys]
+            return tuple(str(known.get(key, key)) for key in every if key is not None)
+
+        options = self.get_params(deep=False) | {
+            "by": names(self.by),
+            "exclude": names(self.exclude),
+        }
+        numeric = (
+            frame.infer_objects().select_dtypes(["number", "bool"], exclude="timedelta").columns
+        )
+        every_column = tuple(numeric.difference(options["by"], sort=False)) or "*"
+
+        def by_name(rules: api.Rules) -> api.Rules:
+            if isinstance(rules, Mapping):
+                return {names(keys): rule for keys, rule in rules.items()}
+            return {every_column: rules} if isinstance(rules, str) else rules
+
+        transforms, missing = options.pop("transforms"), options.pop("missing")
+        transforms = transforms or (None if missing else "auto")
+        self.fitted_ = api.fit(frame, by_name(transforms), by_name(missing), **options)
         self.sources_ = self.fitted_.output_sources(frame)
         return self
-
-    def _fit(self, frame: pd.DataFrame, takes_all: bool) -> api.Fitted:
-        options = self.get_params(deep=False)
-        rules = [options.pop("transforms"), options.pop("missing")]
-        if not any(rules):
-            rules[0] = "auto"
-        numeric = frame.select_dtypes(["number", "bool"]).columns.drop(
-            api.words(self.by), errors="ignore"
-        )
-        for at, rule in enumerate(rules):
-            if isinstance(rule, str) and takes_all and len(numeric):
-                rules[at] = dict.fromkeys(numeric, rule)
-            elif isinstance(rule, Mapping):
-                rules[at] = {
-                    frame.columns[key]
-                    if isinstance(key, int) and 0 <= key < frame.shape[1]
-                    else key: each
-                    for key, each in rule.items()
-                }
-        return api.fit(frame, *rules, **options)
 
     def transform(self, X: Any) -> Any:
         check_is_fitted(self)

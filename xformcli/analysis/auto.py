@@ -90,12 +90,17 @@ class _Trials:
             kind, options, self._summary if label == "quantile" else self.points, _ignore
         )
         candidate = self._scored(label, step)
-        if label == "log" and candidate.distance > self.limit and self.power_law:
-            # A plain log leaves a power law exponential.
-            return self._scored(
-                label, fit_step(kind, options | {"shift": "fit"}, self.points, _ignore)
-            )
-        return candidate
+        if label != "log" or candidate.distance <= self.limit:
+            return candidate
+        # A plain log leaves a power law exponential, and zeros may be rounded small values.
+        if self.power_law:
+            options["shift"] = "fit"
+        elif self._summary.min == 0:
+            options["shift"] = float(self._summary.values[1]) / 4
+        else:
+            return candidate
+        shifted = self._scored(label, fit_step(kind, options, self.points, _ignore))
+        return min(candidate, shifted, key=lambda each: each.distance)
 
     def _scored(self, label: str, step: Step) -> Candidate:
         return Candidate(label, step, self._gauge.distance(step.forward(self.points.values)))

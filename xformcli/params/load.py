@@ -143,12 +143,20 @@ def _step(node: Node) -> Step:
         node["transform"].fail(
             f"is {quote(name)}, an unknown transform", suggestion(name, TRANSFORMS)
         )
-    return Step(
+    step = Step(
         TRANSFORMS[name].kind.from_params(node["params"]),
         node.optional("standardize", _standardize, None),
         node.optional("tails", _tails, None),
         node.optional("saturate", Node.flag, False),
     )
+    if step.tails:
+        x, y, _ = np.array([step.tails.low, step.tails.high]).T
+        if not (np.abs(step.forward(x) - y) <= 1e-6 * (1 + np.abs(y))).all():
+            hint = (
+                "After editing a step's numbers, remove its tails, or fit with the numbers given."
+            )
+            node["tails"].fail("do not meet the step's formula", hint)
+    return step
 
 
 def _standardize(node: Node) -> ZScore:

@@ -124,8 +124,9 @@ class Applier(Editor):
         if fit.steps and float(findings.firsts[position][INVALID].cell) <= fit.domain_floor:
             name = fit.steps[0].transform.name
             return outside_domain(name, fit.domain_floor, findings.lowest_invalid[position])
+        whose = "its group's" if bound.column.groups else "the fitted"
         return (
-            "is outside what the fitted transform can take",
+            f"is outside what {whose} transform can take",
             "Fitting with tails=slow takes any value.",
         )
 
@@ -201,7 +202,13 @@ class Applier(Editor):
         invalid = work.invalid
         block.find_invalid(work.bound.position, counted, work.x)
         values = np.full(np.count_nonzero(invalid), np.nan)
-        if self.invalid == "clip" and work.bound.column.fit.range:
+        column = work.bound.column
+        if self.invalid == "clip" and column.fit.steps and not column.fit.range:
+            problem = "the params file has no range to clip this invalid value to"
+            raise CellError(
+                problem, "Use --invalid missing.", work.bound.name, int(invalid.argmax())
+            )
+        if self.invalid == "clip" and column.fit.range:
             values = work.clipped(work.x[invalid], invalid)
         else:
             work.gaps = invalid if work.gaps is None else work.gaps | invalid
@@ -244,8 +251,12 @@ class Applier(Editor):
                     "regressions.coefficients give equations with no solution"
                 ) from None
             for at, gaps in filled.items():
-                among = np.flatnonzero(gaps[rows])
-                members[at].put(rows[among], members[at].clipped(predicted[among, at], rows[among]))
+                work, among = members[at], np.flatnonzero(gaps[rows])
+                values = predicted[among, at].clip(*work.bound.fits.range(None))
+                work.put(rows[among], values)
+                if (refused := ~np.isfinite(work.y[rows[among]])).any():  # by a group's own steps
+                    outside = rows[among][refused]
+                    work.put(outside, work.clipped(values[refused], outside))
 
 
 def _values(field: Field, work: _Work, rows: int) -> Floats | Mask | Patch:

@@ -11,7 +11,7 @@ from xformcli.names import Names
 from xformcli.params.model import Column, Params, Profile
 from xformcli.pipeline.apply import Applier
 from xformcli.pipeline.batches import Rows
-from xformcli.pipeline.block import INVALID, MISSING, UNREADABLE, Block
+from xformcli.pipeline.block import INVALID, MISSING, POOLED, UNREADABLE, Block
 from xformcli.pipeline.editor import match_names
 from xformcli.pipeline.findings import Findings
 from xformcli.pipeline.runner import Runner
@@ -32,6 +32,7 @@ class Verdict:
     invalid: int = 0
     drift: Gap | None = None
     problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -97,6 +98,14 @@ def check_table(
             verdicts.append(verdict)
             if error := _refusal(applier, findings, at):
                 verdict.problems.append(error.problem)
+            elif verdict.invalid:
+                verdict.notes.append(
+                    f"{verdict.invalid:,} invalid, allowed by --invalid {params.invalid}"
+                )
+            if pooled := counts[at, POOLED]:
+                verdict.notes.append(f"{pooled:,} in small or unseen groups")
+            if not column.profile:
+                verdict.notes.append("no profile to measure drift from")
             _compare(verdict, findings.rows, max_drift, risk)
         elif not column.is_target:
             verdicts.append(Verdict(name, problems=[ABSENT]))

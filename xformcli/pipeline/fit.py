@@ -163,6 +163,8 @@ def _fit_groups(choice: Choice, fitted: FitResult, notify: Notify) -> dict[Group
         for group in selection.groups
         if selection.count(choice.position, group) >= LEAST_GROUP_VALUES
     }
+    if choice.steps and any(fit.range and fit.range[0] == fit.range[1] for fit in fits.values()):
+        notify("constant in some groups")
     for remark in sorted(remarks)[:3]:
         notify(f"in some groups, {remark}")
     return fits
@@ -188,12 +190,7 @@ def _fit_one(
         tally = selection.tallies.get((choice.position, group)) or Counter()
         fill = choice.strategy.fill(Evidence(summary, tally, _given_fill(choice, selection)))
     if not summary.count:
-        if choice.steps and fill is not None:
-            raise DataError(
-                f"column {quote(choice.name)} has no values to fit a transform to",
-                "Leave it out of -t.",
-            )
-        return Fit(fill=fill), None
+        return Fit(fill=None if choice.steps else fill), None
     knots = MOST_KNOTS
     if group is not None:
         knots = max(min(knots, _KNOTS // len(selection.groups) // len(selection.choices)), 8)

@@ -84,8 +84,8 @@ class Inverter(Editor):
         invalid = ~(np.isfinite(x) | np.isnan(y)) | np.isinf(y)
         block.find_invalid(bound.position, invalid, y)
         x[invalid] = np.nan
-        slack = INVERSE_TOLERANCE * (np.abs(low) + np.abs(high))
-        block.count(bound.position, BEYOND, (x < low - slack) | (x > high + slack))
+        slack = INVERSE_TOLERANCE * np.maximum(np.abs(low), np.abs(high))
+        block.count(bound.position, BEYOND, np.abs(x / 2 - x.clip(low, high) / 2) > slack)
         if self.invalid == "clip" and invalid.any() and bound.column.fit.range:
             lows, highs = np.broadcast_to(low, x.shape), np.broadcast_to(high, x.shape)
             x[invalid] = np.where(y < bound.fits.run(forward, highs.copy(), which), lows, highs)[

@@ -1,5 +1,6 @@
 """The passes that fit regression fills."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -10,9 +11,8 @@ from xformcli.missing import DROP_COLUMN, REGRESSION, covariance
 from xformcli.missing.regression import Regression
 from xformcli.params.model import Column
 from xformcli.pipeline.batches import Rows
-from xformcli.pipeline.block import Block
-from xformcli.pipeline.probe import first_blocks
-from xformcli.pipeline.runner import Fold, Runner
+from xformcli.pipeline.block import DROPPED, WHOLE_ROWS, Block
+from xformcli.pipeline.runner import Fold, Runner, State
 from xformcli.pipeline.selection import Selection
 from xformcli.pipeline.survey import SurveyJob
 from xformcli.tables.table import Table
@@ -35,29 +35,60 @@ class _Sums:
         pass
 
 
-class _SumsJob(Fold[_Sums]):
-    """Pairwise sums, or with `residuals` the expected sums under the models so far."""
+class _ValuesJob(Fold[State]):
+    """A pass over the values that the survey saw."""
 
     phase = "Regressing"
 
-    def __init__(
-        self,
-        survey: SurveyJob,
-        models: Sequence[Regression],
-        residuals: Sequence[Floats] | None,
-    ) -> None:
-        self._survey, self._models, self._residuals = survey, models, residuals
-        self.typed = survey.typed
+    def __init__(self, survey: SurveyJob) -> None:
+        self._survey = survey
         self._positions = {watch.name: position for position, watch in survey.watches.items()}
-        self.reading, self.wanted, self.batch_rows = (
-            survey.reading,
-            survey.wanted,
-            survey.batch_rows // 8,
-        )
+        self.reading, self.wanted, self.typed = survey.reading, survey.wanted, survey.typed
+        self.batch_rows = survey.batch_rows // 8
 
     def read(self, block: Block) -> Rows:
         numbers, _, keep = self._survey.read_valid(block)
         return Rows.of(block.rows, numbers, {}, keep)
+
+    def standardized(self, rows: Rows, model: Regression) -> Floats:
+        return model.standardized([rows.column(self._positions[name]) for name in model.columns])
+
+
+class _Sample(list[Floats]):
+    def merge(self, later: "_Sample") -> None:
+        self.extend(later)
+
+    def settle(self) -> None:
+        pass
+
+
+class _SampleJob(_ValuesJob[_Sample]):
+    """Rows from all over the table, in standard units, with 0 in the gaps."""
+
+    def __init__(self, survey: SurveyJob, model: Regression, share: float) -> None:
+        super().__init__(survey)
+        self._model, self._share = model, share
+
+    def start(self) -> _Sample:
+        return _Sample()
+
+    def reduce(self, rows: Rows) -> _Sample:
+        if not rows.count:
+            return self.start()
+        z = np.nan_to_num(self.standardized(rows, self._model))
+        # Seeded by the rows themselves, so that every run and worker draws the same ones.
+        draws = np.random.default_rng(zlib.crc32(z.data)).random(rows.count)
+        return _Sample([z[draws < self._share]])
+
+
+class _SumsJob(_ValuesJob[_Sums]):
+    """Pairwise sums, or with `residuals` the expected sums under the models so far."""
+
+    def __init__(
+        self, survey: SurveyJob, models: Sequence[Regression], residuals: Sequence[Floats] | None
+    ) -> None:
+        super().__init__(survey)
+        self._models, self._residuals = models, residuals
 
     def start(self) -> _Sums:
         return _Sums([])
@@ -65,7 +96,7 @@ class _SumsJob(Fold[_Sums]):
     def reduce(self, rows: Rows) -> _Sums:
         sums = self.start()
         for index, model in enumerate(self._models if rows.count else ()):
-            z = model.standardized([rows.column(self._positions[name]) for name in model.columns])
+            z = self.standardized(rows, model)
             if self._residuals is None:
                 sums.each.append(covariance.pairwise_sums(z))
             else:
@@ -95,7 +126,11 @@ def fit_regressions(
     names = list(summaries)
     models = [blank_model(names, filled)]
     if len(names) > covariance.WIDEST_MODEL:
-        sample = _first_rows(table, selection, models[0])
+        share = _SAMPLE_ROWS / (
+            selection.findings.rows - selection.findings.counts[WHOLE_ROWS, DROPPED]
+        )
+        job = _SampleJob(selection.job, models[0], share)
+        sample = np.concatenate(runner.fold(job, table.members)[0])
         targets = [at for at, name in enumerate(names) if columns[name].strategy is REGRESSION]
         models = [
             blank_model([names[at] for at in members], [names[at] for at in fills])
@@ -111,14 +146,3 @@ def fit_regressions(
         sums = runner.fold(_SumsJob(selection.job, models, residuals), table.members)[0].each
         estimates = list(map(covariance.from_expected, models, sums))
     return tuple(model for model, _ in estimates)
-
-
-def _first_rows(table: Table, selection: Selection, model: Regression) -> Floats:
-    positions = [table.index.exact[name][0] for name in model.columns]
-    pieces: list[Floats] = []
-    for block in first_blocks(table, positions, selection.reading):
-        pieces.append(model.standardized([block.numbers(position) for position in positions]))
-        if sum(map(len, pieces)) >= _SAMPLE_ROWS:
-            break
-    sample: Floats = np.nan_to_num(np.concatenate(pieces)[:_SAMPLE_ROWS], posinf=0, neginf=0)
-    return sample

@@ -7,7 +7,7 @@ from typing import Any
 
 from xformcli import missing
 from xformcli.analysis import kinds
-from xformcli.errors import NoMeasurementsError, UsageError, counted, quote
+from xformcli.errors import UsageError, counted, quote
 from xformcli.missing.auto import choose_strategies
 from xformcli.params.model import GroupKey
 from xformcli.pipeline.block import CODES, DROPPED, MISSING, UNREADABLE, WHOLE_ROWS, Reading
@@ -107,13 +107,9 @@ def begin(table: Table, resolved: Resolved, request: Request) -> Selection:
             reasons[position] = "its name is not unique"
         if not choice.name.strip():
             reasons[position] = "it has no name"
-        value = choice.fill.value if choice.fill else None
-        wordy_fill = value is not None and not spelling.is_number(text.encode(value))
-        if wordy_fill and (choice.must_be_numeric or choice.fill_by_glob):
-            raise UsageError(
-                f"{quote(value or '')} is not a number, so it cannot fill {quote(choice.name)}"
-            )
-        if (position in mostly_text or is_stored_text or wordy_fill) and not choice.must_be_numeric:
+        if choice.must_be_numeric or choice.fill_by_glob:
+            _refuse_wordy_fill(choice)
+        if (position in mostly_text or is_stored_text) and not choice.must_be_numeric:
             selection.text.add(position)
         if position in reasons or position in selection.text:
             _drop_globs(selection, choice, mostly_text.get(position, reasons.get(position)))
@@ -121,6 +117,17 @@ def begin(table: Table, resolved: Resolved, request: Request) -> Selection:
         at: why for at, why in resolved.reserved.items() if at not in mostly_text
     }
     return selection
+
+
+def _has_wordy_fill(choice: Choice) -> bool:
+    value = choice.fill.value if choice.fill else None
+    return value is not None and not spelling.is_number(text.encode(value))
+
+
+def _refuse_wordy_fill(choice: Choice) -> None:
+    if choice.fill and _has_wordy_fill(choice):
+        value = quote(choice.fill.value or "")
+        raise UsageError(f"{value} is not a number, so it cannot fill {quote(choice.name)}")
 
 
 def run_survey(
@@ -209,6 +216,10 @@ def _settle(table: Table, selection: Selection, choice: Choice) -> None:
     if not choice.must_be_numeric and (has_text or is_code):
         selection.text.add(position)
         selection.read_as_text[position] = reason or ""
+    elif _has_wordy_fill(choice) and not summary.count:
+        selection.text.add(position)
+    else:
+        _refuse_wordy_fill(choice)
     if reason == kinds.EMPTY and choice.strategy in (missing.AUTO, missing.DROP_COLUMN):
         choice.fill_by_glob = False
     if reason:
@@ -242,7 +253,7 @@ def _refuse_idle_globs(table: Table, resolved: Resolved, selection: Selection) -
                 f"{quote(table.names[at], 30)}: {selection.passed_over.get(at, 'text or excluded')}"
                 for at in sorted(covered, key=lambda at: at not in selection.passed_over)[:5]
             )
-            raise NoMeasurementsError(
+            raise UsageError(
                 f"{quote(pattern)} matches no column of measurements ({'; '.join(reasons)})",
                 "A glob takes only measurements. Name a column exactly to take it anyway, or "
                 "pass --na for a word that stands for a missing value.",

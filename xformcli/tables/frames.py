@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from xformcli.arrays import Mask
 from xformcli.errors import DataError, quote
 from xformcli.tables import text
 from xformcli.tables.arrow_columns import fills_as, holds
@@ -106,7 +108,11 @@ class FramePart(MemoryPart):
             return np.concatenate(pieces).astype(np.int8)
         if field.role is Role.NUMBERS:
             return _as_floats_like(source, np.concatenate(pieces))
-        return _patched(source, self.types[field.source], field, pieces)
+        if isinstance(source.dtype, pd.SparseDtype):
+            source = source.sparse.to_dense()
+        if field.is_text:
+            return _with_text_fills(source, self._cells[field.source], field, pieces)
+        return _with_number_fills(source, self.types[field.source], field, pieces)
 
 
 def _arrow_type(series: pd.Series) -> pa.DataType:
@@ -133,24 +139,49 @@ def _as_floats_like(source: pd.Series, values: Any) -> Any:
     return pd.arrays.FloatingArray(values, np.isnan(values))
 
 
-def _patched(source: pd.Series, kind: pa.DataType, field: Field, patches: Sequence[Patch]) -> Any:
+def _with_number_fills(
+    source: pd.Series, kind: pa.DataType, field: Field, patches: Sequence[Patch]
+) -> Any:
     """The column keeps its dtype if that can hold the fills."""
-    where, keeps_type = np.concatenate([each.where for each in patches]), holds(kind, field)
-    if field.is_text:
-        cells = pa.concat_arrays([each.values for each in patches])
-        fills = [text.decode(cell) for cell in cells.to_pylist()]
-        if keeps_type and not text.is_text(kind):
-            fills = fills_as(cells, kind).to_pylist()
-    else:
-        values = np.concatenate([each.values for each in patches])
-        if not keeps_type or np.isnan(values[where]).any():
-            return _as_floats_like(source, values)
-        fills = fills_as(pa.array(values[where]), kind).to_pylist()
-    column = source.copy() if keeps_type else source.astype(object)
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        known = {str(category): category for category in column.cat.categories}
-        column = column.cat.add_categories(sorted(set(fills) - set(known)))
-        fills = [known.get(fill, fill) for fill in fills]
-    if fills:
+    where, values = (np.concatenate(each) for each in zip(*patches, strict=True))
+    if not holds(kind, field) or np.isnan(values[where]).any():
+        return _as_floats_like(source, values)
+    return _assigned(source, where, fills_as(pa.array(values[where]), kind).to_pylist())
+
+
+def _with_text_fills(source: pd.Series, cells: Any, field: Field, patches: Sequence[Patch]) -> Any:
+    """A fill that spells one of the column's own values is that value."""
+    where = np.concatenate([each.where for each in patches])
+    if not where.any():
+        return source.copy()
+    cells = pa.array(cells, from_pandas=True) if isinstance(cells, np.ndarray) else cells
+    spelled = pa.concat_arrays([each.values for each in patches])
+    codes, labels = text.labels(cells)
+    values: dict[str, Any] = {}
+    for fill in map(text.decode, pc.unique(spelled).to_pylist()):
+        if fill in labels:
+            values[fill] = source.iloc[int((codes == labels.index(fill)).argmax())]
+        else:
+            values[fill] = _as_value(fill, source, cells.type, field)
+    return _assigned(source, where, [values[text.decode(each)] for each in spelled.to_pylist()])
+
+
+def _as_value(fill: str, source: pd.Series, kind: pa.DataType, field: Field) -> Any:
+    if source.dtype == "category":
+        kind = _type_of_dtype(source.cat.categories.dtype)
+    if text.is_text(kind) or not holds(kind, field):
+        return fill
+    return fills_as(pa.array([text.encode(fill)]), kind)[0].as_py()
+
+
+def _assigned(source: pd.Series, where: Mask, fills: list[Any]) -> pd.Series:
+    column = source.copy()
+    if column.dtype == "category":
+        column = column.cat.add_categories(
+            [each for each in dict.fromkeys(fills) if each not in column.cat.categories]
+        )
+    try:
         column.iloc[np.flatnonzero(where)] = pd.array(fills, dtype=column.dtype)
+    except (TypeError, ValueError):
+        return _assigned(source.astype(object), where, fills)
     return column

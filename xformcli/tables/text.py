@@ -1,6 +1,8 @@
 """Cells as text. Bytes that are not UTF-8 survive the trip to `str` and back."""
 
 import re
+from decimal import Context, Decimal
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -8,10 +10,12 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from xformcli import limits
 from xformcli.arrays import Ints, Mask
 from xformcli.tables import buffers
 
-_WHOLE_WITH_POINT = re.compile(r"(-?\d+)\.0")
+_FRACTION = re.compile(r"-?(0|[1-9]\d*)((\.\d+)?e[+-]\d{1,3}|\.\d+|,(?!\d{3}$)\d+)", re.ASCII)
+_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d)(\.\d+)?(Z|[+-]\d\d:?\d\d)?")
 
 
 def decode(cell: bytes) -> str:
@@ -91,10 +95,17 @@ def labels(array: pa.Array) -> tuple[Ints, list[str]]:
     return codes, names
 
 
+@lru_cache(maxsize=limits.GROUPS)
 def group_label(label: str) -> str:
-    """One spelling for a key that is 7 in one file and 7.0 in the next."""
-    whole = _WHOLE_WITH_POINT.fullmatch(label)
-    return whole[1] if whole else {"True": "true", "False": "false"}.get(label, label)
+    """One spelling for a key, whether CSV, Parquet or pandas holds it and with whichever type."""
+    if _FRACTION.fullmatch(label):
+        return f"{Decimal(label.replace(',', '.')).normalize(Context(prec=len(label))):f}"
+    if moment := _MOMENT.fullmatch(label):
+        day, time, fraction, zone = moment.groups("")
+        time += fraction.rstrip("0").rstrip(".")
+        zone = "Z" if zone in ("+00:00", "+0000") else zone.replace(":", "")
+        return day if time + zone == "00:00:00" else f"{day} {time}{zone}"
+    return label.lower() if label in ("True", "False", "TRUE", "FALSE") else label
 
 
 def gaps(array: pa.Array, tokens: tuple[str, ...]) -> Mask:

@@ -38,7 +38,7 @@ class BoxCox(Differentiable):
             room, lowest = power.headroom(summary), summary.min + shift
             bounds = power.exponent_bounds(
                 summary,
-                below=math.log(pivot) - math.log(max(lowest - room, lowest / 2)),
+                below=math.log(pivot) - math.log(lowest) - math.log(max(1 - room / lowest, 0.5)),
                 above=math.log(summary.max + shift + room) - math.log(pivot),
             )
             exponent = power.fit_exponent(

@@ -1,13 +1,14 @@
 """A step: a fitted transform, with standardizing and slow tails around it."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from xformcli.arrays import Floats
-from xformcli.errors import DataError
+from xformcli.errors import DataError, XformError
 from xformcli.summary import Summary
 from xformcli.transforms.base import Given, Notify, Transform
 from xformcli.transforms.linear import Linear
@@ -58,7 +59,7 @@ def inverse(steps: Sequence[Step], y: Floats) -> Floats:
 def fit_step(kind: type[Transform], options: Given, summary: Summary, notify: Notify) -> Step:
     """Fit one step to a summary that holds at least one value, all within the domain."""
     given = {"standardize": False, "tails": "formula", **kind.defaults(options), **options}
-    with np.errstate(all="ignore"):
+    with _within_float64(kind.name):
         step = Step(kind.fit(summary, given, notify))
         if given["standardize"]:
             moments = summary.map(step.forward).moments
@@ -67,6 +68,20 @@ def fit_step(kind: type[Transform], options: Given, summary: Summary, notify: No
         if given["tails"] == "slow":
             step = replace(step, tails=SlowTails.fit(summary, step.forward, step.inverse))
     return step
+
+
+@contextmanager
+def _within_float64(name: str) -> Iterator[None]:
+    """NumPy's overflows are found in the results; those of `math` are exceptions."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except XformError:
+        raise
+    except (ArithmeticError, ValueError) as error:
+        raise DataError(
+            f"its values are too extreme for {name} in float64", "Use quantile."
+        ) from error
 
 
 def _check_precision(step: Step, summary: Summary, bare: bool, notify: Notify) -> None:

@@ -42,6 +42,8 @@ class SlowTails:
             unit = min(1.0, y[1] - y[0])
             widths = np.abs(x - inverse(y + np.array([unit, -unit]))) / unit
             widths = np.fmax(widths, (x[1] - x[0]) * 1e-12)
+        if not (np.isfinite(widths).all() and widths.all()):
+            raise OverflowError
         return cls(*(End(*map(float, end)) for end in zip(x, y, widths, strict=True)))
 
     def formulas(self) -> list[str]:

@@ -17,7 +17,7 @@ def print_checkup(checkup: Checkup) -> None:
     if shown and checkup.rows:
         rows = [_row(verdict, checkup) for verdict in shown]
         styles = ["red" if verdict.problems else None for verdict in shown]
-        print_table(_HEADINGS, rows, sys.stdout, _HEADINGS[1:5], _HEADINGS[:1], styles)
+        print_table(_HEADINGS, rows, sys.stdout, _HEADINGS[1:5], ("column", "verdict"), styles)
     if checkup.passed:
         write(
             f"Passed: {counted(len(checkup.verdicts), 'column')}, {counted(checkup.rows, 'row')}.\n"
@@ -33,7 +33,7 @@ def _row(verdict: Verdict, checkup: Checkup) -> list[str]:
         "" if verdict.missing is None else percent(verdict.missing, checkup.rows),
         f"{gap.size:.3f}" if gap else "",
         f"{gap.limit(checkup.max_drift):.3f}" if gap else "",
-        "FAILED" if verdict.problems else "ok",
+        "; ".join(["FAILED" if verdict.problems else "ok", *verdict.notes]),
     ]
 
 
@@ -64,6 +64,7 @@ def document(checkup: Checkup) -> dict[str, Any]:
                 "drift": verdict.drift and verdict.drift.size,
                 "limit": verdict.drift and verdict.drift.limit(checkup.max_drift),
                 "problems": verdict.problems,
+                "notes": verdict.notes,
             }
             for verdict in checkup.verdicts
         ],

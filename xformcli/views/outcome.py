@@ -40,8 +40,8 @@ def print_fit(
                 " → ".join(shape_figure(each.kurtosis) for each in pair),
             ]
         notes = list(_notes(column, findings, position, params.invalid))
-        if position in selection.dropped_at_fit and selection.findings.counts[position, MISSING]:
-            notes.append(f"apply fills {fill_words(column)}")
+        if column.is_filled and not findings.counts[position, FILLED]:
+            notes.append(f"apply fills with {fill_words(column)}")
         if column.reason:
             notes.append(f"auto: {column.reason.partition(' (')[0]}")
         rows.append(
