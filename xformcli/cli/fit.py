@@ -77,6 +77,7 @@ def fit(**given: Any) -> None:
     from xformcli.cli.invocation import Invocation
     from xformcli.pipeline import files
     from xformcli.pipeline.fit import fit as fit_table
+    from xformcli.pipeline.heap import release_freed_memory
     from xformcli.rules import Request, parse_fill, parse_transform
     from xformcli.tables.outputs import Outputs, is_folder
 
@@ -98,6 +99,7 @@ def fit(**given: Any) -> None:
     table = invocation.open(paths, many_passes=True)
     with invocation.runner() as runner, Outputs() as outputs:
         fitted = fit_table(table, request, runner, will_write=True)
+        release_freed_memory()
         if invocation.report_path:
             from xformcli.views.sections import of_fit
 

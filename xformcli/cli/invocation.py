@@ -1,6 +1,5 @@
 """What the shared options amount to: the input table, the runner, the destination, the report."""
 
-import ctypes
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from xformcli.errors import UsageError
 from xformcli.params.model import Params
+from xformcli.pipeline.heap import reuse_freed_memory
 from xformcli.pipeline.runner import Runner
 from xformcli.tables.destination import Destination
 from xformcli.tables.dialect import ReadOptions
@@ -77,7 +77,7 @@ class Invocation:
 
     @contextmanager
     def runner(self) -> Iterator[Runner]:
-        _reuse_freed_memory()
+        reuse_freed_memory()
         options, display = self._options, None
         rows_on_screen = options.get("output") == STANDARD_STREAM and sys.stdout.isatty()
         if sys.stderr and sys.stderr.isatty() and not (self.is_quiet or rows_on_screen):
@@ -100,12 +100,3 @@ class Invocation:
         assert self.report_path
         with outputs.file(self.report_path) as stream:
             stream.write(render(title, sections, self.report_path))
-
-
-def _reuse_freed_memory() -> None:
-    """glibc hands each large buffer back to the kernel, which must then zero it for the next."""
-    if mallopt := sys.platform == "linux" and getattr(ctypes.CDLL(None), "mallopt", None):
-        trim_threshold, mmap_threshold, most_arenas = -1, -3, -8
-        mallopt(most_arenas, 1)  # what one thread frees, another can use
-        mallopt(trim_threshold, 64 << 20)
-        mallopt(mmap_threshold, 32 << 20)

@@ -10,11 +10,13 @@ from xformcli.errors import CellError
 from xformcli.pipeline.batches import Rows, batches
 from xformcli.pipeline.block import Block, Reading
 from xformcli.pipeline.findings import Findings, place
+from xformcli.pipeline.heap import release_freed_memory
 from xformcli.pipeline.parallel import available_cores, ordered_map
 from xformcli.pipeline.store import BlockStore
 from xformcli.tables.parts import Chunk, Typed, Wanted
 from xformcli.tables.table import Member
 
+_RELEASE_EVERY_BYTES = 400 << 20
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -124,7 +126,7 @@ class Runner:
             except CellError as error:
                 return task, block, error
 
-        rows_before = 0
+        rows_before = unreleased = 0
         for task, block, result in self.map(work, tasks(), lambda task: task.chunk.size):
             rows_before *= task.number > 0
             findings.add_block(block, rows_before)
@@ -132,6 +134,9 @@ class Runner:
             if isinstance(result, CellError):
                 raise result.at(place(block, result.row, rows_before))
             rows_before += block.rows
+            if (unreleased := unreleased + task.chunk.size) > _RELEASE_EVERY_BYTES:
+                release_freed_memory()
+                unreleased = 0
             self.progress.advance(task.chunk.progress)
             yield task.member, result
 
