@@ -159,5 +159,5 @@ def _compare(verdict: Verdict, rows: int, max_drift: float, risk: float) -> None
             verdict.problems.append(
                 f"the distribution drifted by {gap.size:.2f}, over the limit of "
                 f"{gap.limit(max_drift):.2f}; its median went from "
-                f"{drift.as_summary(profile).median:.4g} to {verdict.summary.median:.4g}"
+                f"{drift.as_summary(profile).median:.6g} to {verdict.summary.median:.6g}"
             )

@@ -13,7 +13,7 @@ from xformcli.tables.arrow_columns import ArrowColumns
 from xformcli.tables.edits import Edited
 
 ROW_GROUP_BYTES = 24 << 20
-_SAMPLE_ROWS, _SMALL_BYTES = 8192, 1 << 20
+_SAMPLE_ROWS, _WIDE = 8192, 1000
 
 
 class ParquetWriter:
@@ -59,15 +59,15 @@ def _encodings(sample: pa.Table) -> dict[str, Any]:
     """Neither a dictionary nor compression shrinks floats that seldom repeat; both cost time."""
     names: Sequence[str] = sample.schema.names
     options: dict[str, Any] = {"write_batch_size": 1 << 14}
-    if (
-        any(kind.num_fields for kind in sample.schema.types)
-        or sample.get_total_buffer_size() < _SMALL_BYTES
-    ):
+    # A wide table's row groups are too short for dictionaries to pay, unless they hold categories.
+    if len(names) > _WIDE and not any(map(pa.types.is_dictionary, sample.schema.types)):
+        return options | {"use_dictionary": False}
+    if any(kind.num_fields for kind in sample.schema.types) or len(sample) < _SAMPLE_ROWS:
         return options
     varied = {
         name: column.type
         for name, column in zip(names, sample.slice(0, _SAMPLE_ROWS).columns, strict=True)
-        if column.type in (pa.float64(), pa.int64()) and len(pc.unique(column)) > len(column) // 4
+        if column.type in (pa.float64(), pa.int64()) and len(pc.unique(column)) > _SAMPLE_ROWS // 4
     }
     return options | {
         "use_dictionary": [name for name in names if name not in varied],
