@@ -10,9 +10,13 @@ from sklearn.preprocessing import PowerTransformer, QuantileTransformer, Standar
 from xformcli.sklearn import Xform
 
 
-def compare(job, ours, peer, theirs, calls=1, repeats=5):
-    our_time = min(timeit.repeat(ours, number=calls, repeat=5)) / calls
-    their_time = min(timeit.repeat(theirs, number=calls, repeat=repeats)) / calls
+def compare(job, ours, peer, theirs, calls=1, repeats=9):
+    """The best of some rounds. The two take turns, so that they meet the same noise."""
+    rounds = [
+        (timeit.timeit(ours, number=calls), timeit.timeit(theirs, number=calls))
+        for _ in range(repeats)
+    ]
+    our_time, their_time = np.min(rounds, axis=0) / calls
     times = (
         f"{each:.2f} s" if calls == 1 else f"{each * 1000:.2f} ms"
         for each in (our_time, their_time)
@@ -43,7 +47,7 @@ def main():
         ours, one_row = Xform(rule), frame[:1]
         # QuantileTransformer fits on a sample, and does its work in transform.
         method = "fit" if isinstance(peer, PowerTransformer) else "fit_transform"
-        repeats = 1 if rule == "boxcox" else 3
+        repeats = 2 if rule == "boxcox" else 5
         compare(
             f"`{method}` {rule}",
             lambda: getattr(ours, method)(frame),
