@@ -48,7 +48,7 @@ class Invocation:
     def destination(self) -> Destination:
         options = self._options
         destination = Destination(options["output"], options["to"], options["out_delimiter"])
-        if options["cluster"] and not (destination.is_folder or options.get("params_only")):
+        if options["cluster"] and not destination.is_folder:
             raise UsageError(
                 "--cluster cannot write a single file, since workers write their own parts",
                 "Give a folder, as in -o out/, or fit with --params-only.",

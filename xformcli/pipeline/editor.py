@@ -66,13 +66,15 @@ class Editor(ABC):
             is_numeric(table.schema.field(position).type) for position in numeric
         )
         """Whether nothing was learned from the cells, such as a decimal mark."""
-        self.reading = reading or probe(table, numeric, na, params.csv, names).reading
         facts, dialect = params.csv, table.dialect
-        is_alike = facts and dialect and facts.delimiter.encode() == dialect.syntax.delimiter
-        stored = facts.decimals if facts and is_alike else {}
-        self.marks = {at: stored[name] for at, name in names.items() if name in stored}
-        """Each column's decimal mark, if the first rows or the fit showed it."""
-        self.marks.update(self.reading.marks)
+        is_alike = facts and facts.delimiter.encode() == (
+            dialect.syntax.delimiter if dialect else b","
+        )
+        decimals = facts.decimals if facts and is_alike else {}
+        stored = {at: decimals[name] for at, name in names.items() if name in decimals}
+        self.reading = reading or probe(table, numeric, na, stored).reading
+        self.marks = {**(stored if dialect else {}), **self.reading.marks}
+        """Each column's decimal mark, if the first rows or a fit with this delimiter showed it."""
 
     @abstractmethod
     def edit(self, block: Block) -> Edited: ...

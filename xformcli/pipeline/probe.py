@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xformcli.errors import quote
-from xformcli.params.model import CsvFacts
 from xformcli.pipeline.block import Block, Reading
 from xformcli.tables import text
 from xformcli.tables.numbers import AMBIGUOUS, MissingTokens, is_numeric, read_numbers
@@ -26,7 +25,7 @@ class Probe(NamedTuple):
     """With a reason where the user may have expected numbers."""
 
 
-def first_blocks(table: Table, positions: Collection[int], reading: Reading) -> Iterator[Block]:
+def _first_blocks(table: Table, positions: Collection[int]) -> Iterator[Block]:
     """Small blocks from the start of the table; from a pipe, only as many as can be replayed."""
     for member in table.members:
         source = member.part.source
@@ -34,22 +33,20 @@ def first_blocks(table: Table, positions: Collection[int], reading: Reading) -> 
             for number, chunk in enumerate(chunks):
                 if number == _PEEKS_INTO_A_PIPE and source and not source.rereadable:
                     return
-                yield Block(member, chunk, member.decode(chunk, positions), reading)
+                yield Block(member, chunk, member.decode(chunk, positions), Reading())
 
 
 def probe(
     table: Table,
     positions: Collection[int],
     na: tuple[str, ...],
-    facts: CsvFacts | None = None,
-    stored_names: Mapping[int, str] | None = None,
+    stored_marks: Mapping[int, str] | None = None,
 ) -> Probe:
     """A column whose numbers could be read either way is read on until one proves the mark.
 
-    Failing that, the mark that `fit` found serves for a file with the same delimiter.
+    Failing that, the mark that `fit` found serves.
     """
     missing, dialect = MissingTokens(na), table.dialect
-    delimiter = text.decode(dialect.syntax.delimiter) if dialect else ","
     doubt_points = bool(dialect and dialect.doubts_points)
     mostly_text: dict[int, str | None] = {}
     unsettled = set(positions)
@@ -59,7 +56,7 @@ def probe(
     marks: dict[int, str] = {}
     ambiguous: set[int] = set()
     plain: set[int] = set()
-    blocks = first_blocks(table, unsettled, Reading()) if unsettled else iter(())
+    blocks = _first_blocks(table, unsettled) if unsettled else iter(())
     for number, block in enumerate(blocks):
         for position in sorted(unsettled if number == 0 else ambiguous):
             cells = block.cells(position)
@@ -77,10 +74,7 @@ def probe(
                 ambiguous.add(position)
         if not ambiguous:
             break
-    if facts and stored_names and facts.delimiter == delimiter:
-        for position in ambiguous:
-            if stored := facts.decimals.get(stored_names[position]):
-                marks[position] = stored
+    marks |= {at: mark for at, mark in (stored_marks or {}).items() if at in ambiguous}
     if table.options.decimal:
         marks = dict.fromkeys(positions, table.options.decimal)
     # Floats no longer show how they were written, so the mark must be certain.

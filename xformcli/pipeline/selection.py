@@ -52,7 +52,7 @@ class Selection:
     def count(self, position: int, group: GroupKey | None) -> int:
         if position in self.text:
             return self.tallies.get((position, group), Counter()).total()
-        return self.summary(position, group).count
+        return self.summaries.get((position, group), EMPTY).count
 
 
 def select(table: Table, request: Request, runner: Runner, will_write: bool) -> Selection:
@@ -119,15 +119,14 @@ def begin(table: Table, resolved: Resolved, request: Request) -> Selection:
     return selection
 
 
-def _has_wordy_fill(choice: Choice) -> bool:
+def _wordy_fill(choice: Choice) -> str | None:
     value = choice.fill.value if choice.fill else None
-    return value is not None and not spelling.is_number(text.encode(value))
+    return value if value and not spelling.is_number(text.encode(value)) else None
 
 
 def _refuse_wordy_fill(choice: Choice) -> None:
-    if choice.fill and _has_wordy_fill(choice):
-        value = quote(choice.fill.value or "")
-        raise UsageError(f"{value} is not a number, so it cannot fill {quote(choice.name)}")
+    if value := _wordy_fill(choice):
+        raise UsageError(f"{quote(value)} is not a number, so it cannot fill {quote(choice.name)}")
 
 
 def run_survey(
@@ -216,7 +215,7 @@ def _settle(table: Table, selection: Selection, choice: Choice) -> None:
     if not choice.must_be_numeric and (has_text or is_code):
         selection.text.add(position)
         selection.read_as_text[position] = reason or ""
-    elif _has_wordy_fill(choice) and not summary.count:
+    elif _wordy_fill(choice) and not summary.count:
         selection.text.add(position)
     else:
         _refuse_wordy_fill(choice)

@@ -31,6 +31,9 @@ class Kept(NamedTuple):
     start: int
     lengths: list[int]
     reading: Reading
+    size: int
+    progress: int
+    is_last: bool
 
 
 class _Rereader:
@@ -50,9 +53,9 @@ class _Rereader:
 
 
 class _StandIn(Chunk):
-    def __init__(self, rereader: _Rereader, number: int, facts: tuple[int, int, bool]) -> None:
+    def __init__(self, rereader: _Rereader, number: int, kept: Kept) -> None:
         self._rereader, self._number = rereader, number
-        self.size, self.progress, self.is_last = facts
+        self.size, self.progress, self.is_last = kept.size, kept.progress, kept.is_last
 
     def decode(self, wanted: Wanted, typed: Any = None) -> Decoded:
         return self._rereader.chunk(self._number).decode(wanted)
@@ -66,7 +69,7 @@ class BlockStore:
 
     def __init__(self, look_ahead: int) -> None:
         self._look_ahead = look_ahead
-        self._kept: dict[int, dict[int, tuple[Kept, tuple[int, int, bool]]]] = {}
+        self._kept: dict[int, dict[int, Kept]] = {}
         self._lock = threading.Lock()
         self._memory, self._disk, self._spilled = MEMORY_BYTES, 0, 0
         self._spill: IO[bytes] | None = None
@@ -80,10 +83,10 @@ class BlockStore:
 
     def chunks(self, member: Member, wanted: Wanted) -> Iterator[Chunk]:
         kept = self._kept.get(id(member), {})
-        if len(kept) - 1 not in kept or not kept[len(kept) - 1][1][2]:
+        if len(kept) - 1 not in kept or not kept[len(kept) - 1].is_last:
             return member.part.chunks(member.own(wanted))
         rereader = _Rereader(member, self._look_ahead)
-        return (_StandIn(rereader, number, kept[number][1]) for number in range(len(kept)))
+        return (_StandIn(rereader, number, kept[number]) for number in range(len(kept)))
 
     def put(self, block: Block, number: int, spent: Collection[int]) -> None:
         columns = {at: cells for at, cells in block.decoded.columns.items() if at not in spent}
@@ -93,15 +96,17 @@ class BlockStore:
         )
         buffers = [each.raw() for each in found]
         lengths = [len(each) for each in buffers]
-        kept = Kept(outline, buffers, 0, lengths, block.reading)
+        chunk = block.chunk
+        kept = Kept(
+            outline, buffers, 0, lengths, block.reading, chunk.size, chunk.progress, chunk.is_last
+        )
         with self._lock:
             self._memory -= sum(lengths) + len(outline)
             if self._memory < 0:
                 kept = kept._replace(buffers=None, start=self._spilled)
                 self.is_full = self.is_full or not self._write(buffers)
             if not self.is_full:
-                facts = block.chunk.size, block.chunk.progress, block.chunk.is_last
-                self._kept.setdefault(id(block.member), {})[number] = kept, facts
+                self._kept.setdefault(id(block.member), {})[number] = kept
 
     def _write(self, buffers: list[memoryview]) -> bool:
         try:
@@ -124,9 +129,9 @@ class BlockStore:
     def get(
         self, member: Member, number: int, reading: Reading
     ) -> tuple[Decoded, dict[int, Numbers]] | None:
-        if not (entry := self._kept.get(id(member), {}).get(number)):
+        if not (kept := self._kept.get(id(member), {}).get(number)):
             return None
-        kept, buffers = entry[0], entry[0].buffers
+        buffers = kept.buffers
         if buffers is None:
             assert self._spill
             starts = [0, *accumulate(length + -length % _ALIGNMENT for length in kept.lengths)]

@@ -96,11 +96,6 @@ class Table:
         return list(self.members[0].constants)
 
     @property
-    def size(self) -> int | None:
-        sizes = [member.part.size for member in self.members]
-        return None if None in sizes else sum(size or 0 for size in sizes)
-
-    @property
     def sources(self) -> list[Source]:
         return [member.part.source for member in self.members if member.part.source]
 
