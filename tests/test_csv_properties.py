@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 from xformcli.cli import main
 from xformcli.pipeline import store
-from xformcli.tables import csv_reader
+from xformcli.tables import buffers, csv_reader
 from xformcli.tables.number_text import format_rows
+from xformcli.tables.quoting import quoted
 from xformcli.tables.rows import Syntax, cut_rows
 
 cells = st.text('ab1 ,;"\r\né', max_size=6)
@@ -87,3 +88,28 @@ def test_numbers_read_back_exactly_from_the_fewest_digits(rows, width):
         for cell in row
         if cell
     )
+
+
+@pytest.mark.parametrize(("delimiter", "mark"), [(",", "."), (";", ",")])
+@pytest.mark.parametrize("width", [1, 5])
+def test_repeated_numbers_are_written_like_any_others(delimiter, mark, width):
+    distinct = [0.0, -0.0, np.nan, 1 / 3, -2.5, 100.0]
+    matrix = np.random.default_rng(0).choice(distinct, (40_000, width))
+    written = format_rows(list(matrix.T), delimiter.encode(), mark.encode())
+    assert [line.decode() for line in written.to_pylist()] == [
+        delimiter.join(map(repr, row)).replace("nan", "").replace(".", mark)
+        for row in matrix.tolist()
+    ]
+
+
+@given(st.lists(st.lists(cells | st.none(), min_size=4, max_size=4), min_size=1, max_size=30))
+def test_only_the_cells_that_need_quotes_get_them(rows):
+    columns = [
+        buffers.from_cells([None if cell is None else cell.encode() for cell in column])
+        for column in zip(*rows, strict=True)
+    ]
+    pieces = [each.to_pylist() for each in quoted(columns, b",")]
+    lines = [b",".join(cell or b"" for cell in row) + b"\r\n" for row in zip(*pieces, strict=True)]
+    expected = io.StringIO()
+    csv.writer(expected).writerows(rows)
+    assert b"".join(lines).decode() == expected.getvalue()

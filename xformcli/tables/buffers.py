@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from xformcli.arrays import Floats, Mask
@@ -56,8 +57,8 @@ def from_mask(mask: Mask) -> pa.Array:
 
 def from_numbers(numbers: NDArray[Any]) -> pa.Array:
     """NaN becomes null."""
-    gaps = np.isnan(numbers)
-    buffers = [_bitmap(~gaps) if gaps.any() else None, pa.py_buffer(np.ascontiguousarray(numbers))]
+    has_gaps = numbers.dtype.kind == "f" and (gaps := np.isnan(numbers)).any()
+    buffers = [_bitmap(~gaps) if has_gaps else None, pa.py_buffer(np.ascontiguousarray(numbers))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), buffers)
 
 
@@ -85,6 +86,13 @@ def offsets_and_data(cells: pa.Array) -> tuple[NDArray[np.int32], Bytes]:
     offsets = np.frombuffer(offset_buffer, np.int32)[cells.offset : cells.offset + len(cells) + 1]
     used = np.frombuffer(data, np.uint8)[offsets[0] : offsets[-1]]
     return (offsets - offsets[0] if offsets[0] else offsets), used
+
+
+def gather(pieces: pa.Array, picks: NDArray[np.int32]) -> pa.Array:
+    """For each row of `picks`, one cell made of those pieces."""
+    taken = pc.take(pieces, from_numbers(picks.ravel()), boundscheck=False)
+    offsets, data = offsets_and_data(taken)
+    return from_offsets(offsets[:: picks.shape[1]], data)
 
 
 def replace_byte(cells: pa.Array, old: bytes, new: bytes) -> pa.Array:

@@ -131,11 +131,9 @@ def _parse(data: bytes, layout: Layout, wanted: Wanted, typed: Typed | None, lin
         # Among floats, a row of NA would look like a blank one.
         if columns is None or _may_have_blank_rows(columns):
             columns = _arrow_parse(data, syntax, width, positions + extras)
-    if (
-        columns is None
-        or (width > 1 and _has_row_of_spaces(columns, data, syntax))
-        or any(len(buffers.offsets_and_data(columns[extra])[1]) for extra in extras)
-    ):
+            if columns and width > 1 and _has_row_of_spaces(columns, data, syntax):
+                columns = None
+    if columns is None or any(len(buffers.offsets_and_data(columns[extra])[1]) for extra in extras):
         tidied = records.tidy(data, syntax, width, named)
         columns = _arrow_parse(tidied, syntax, width, positions)
         assert columns is not None

@@ -15,6 +15,7 @@ from xformcli.tables import buffers, text
 from xformcli.tables.dialect import Dialect
 from xformcli.tables.edits import Edited, Field, Patch, Role
 from xformcli.tables.number_text import format_rows
+from xformcli.tables.quoting import quoted
 from xformcli.tables.spelling import COMMA
 
 # Workers compress a block each: all three formats read a run of streams as one.
@@ -57,7 +58,7 @@ class CsvWriter:
 
     def _header(self) -> bytes:
         names = buffers.from_cells([text.encode(field.name) for field in self._fields])
-        line = self._delimiter.join(self._quoted(names).to_pylist())
+        line = self._delimiter.join(next(quoted([names], self._delimiter)).to_pylist())
         if not line.strip(self._delimiter):
             line = b'""' + line
         mark = "\ufeff".encode() * self._dialect.has_bom
@@ -72,12 +73,14 @@ class CsvWriter:
                 columns: list[Any] = [edited.values[at] for at, _ in group]
                 pieces.append(format_rows(columns, self._delimiter, self._mark, spare))
             else:
-                pieces += [self._quoted(self._cells(at, field, edited)) for at, field in group]
+                columns = [self._cells(at, field, edited) for at, field in group]
+                pieces += quoted(columns, self._delimiter)
         # Each line ends in spare bytes, which become its line end.
         pieces += [buffers.scalar(b"")] * (len(newline) - spare)
-        lines = pc.binary_join_element_wise(
-            *pieces, buffers.scalar(self._delimiter), null_handling="replace"
-        )
+        lines = pieces[0]
+        if len(pieces) > 1:
+            delimiter = buffers.scalar(self._delimiter)
+            lines = pc.binary_join_element_wise(*pieces, delimiter, null_handling="replace")
         # A row of bare separators would be read as no row at all.
         blank = self._delimiter * (len(self._fields) - 1) + newline
         is_blank = np.diff(buffers.offsets_and_data(lines)[0]) == len(blank)
@@ -110,21 +113,3 @@ class CsvWriter:
             spelled = format_rows([fills[values.where]], b",", mark)
             fills = pc.replace_substring_regex(spelled, rb"[.,]0$", b"")
         return pc.replace_with_mask(cells, buffers.from_mask(values.where), fills)
-
-    def _quoted(self, cells: pa.Array) -> pa.Array:
-        offsets, data = buffers.offsets_and_data(cells)
-        is_quote = data == ord('"')
-        special = is_quote | (data == ord(self._delimiter)) | (data == 10) | (data == 13)
-        if not special.any():
-            return cells
-        needs_quotes = np.zeros(len(cells), dtype=bool)
-        needs_quotes[
-            np.searchsorted(offsets[1:], np.flatnonzero(special).astype(np.int32), "right")
-        ] = True
-        mask = buffers.from_mask(needs_quotes)
-        inner = cells.filter(mask)
-        if is_quote.any():
-            inner = pc.replace_substring(inner, b'"', b'""')
-        # Two quotes, joined by the cell.
-        mark = buffers.scalar(b'"')
-        return pc.replace_with_mask(cells, mask, pc.binary_join_element_wise(mark, mark, inner))

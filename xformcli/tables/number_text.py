@@ -11,32 +11,53 @@ from xformcli.arrays import Floats, Ints
 from xformcli.tables import buffers
 from xformcli.tables.buffers import Bytes
 
+_SAMPLE = 4096
+
 
 def format_rows(
     columns: Sequence[Floats], delimiter: bytes, mark: bytes, spare_byte: bool = False
 ) -> pa.Array:
-    """For each row, one cell that holds all of `columns`, and a byte to overwrite if asked.
+    """For each row, one cell that holds all of `columns`, and a byte to overwrite if asked."""
+    values = np.concatenate(columns).reshape(len(columns), -1).T.ravel()
+    bits = buffers.from_numbers(values.view(np.int64))
+    if len(values) > 8 * _SAMPLE and len(pc.unique(bits[:_SAMPLE])) < _SAMPLE // 3:
+        # Counts and ratings have so few values that looking one up beats formatting it.
+        coded = pc.dictionary_encode(bits)
+        # One more, as the last has a bracket in place of its delimiter.
+        distinct = np.append(buffers.view(coded.dictionary, np.float64), 0.0)
+        picks = buffers.view(coded.indices, np.int32).reshape(-1, len(columns))
+        rows = buffers.gather(_format(distinct, 1, delimiter, mark), picks)
+    else:
+        rows = _format(values, len(columns), delimiter, mark)
+    return rows if spare_byte else _without_last_bytes(rows)
+
+
+def _format(values: Floats, width: int, delimiter: bytes, mark: bytes) -> pa.Array:
+    """A cell for every `width` values, with a byte after each value.
 
     orjson formats three times as fast as Arrow. It writes [a,b,c,d], with null for NaN.
     """
-    matrix = np.concatenate(columns).reshape(len(columns), -1).T.ravel()
-    text = orjson.dumps(matrix, option=orjson.OPT_SERIALIZE_NUMPY)
+    text = orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY)
     data = np.frombuffer(text, np.uint8)[1:]
-    ends = _row_ends(data, len(columns))
-    if (gaps := np.flatnonzero(~np.isfinite(matrix))).size:
-        data = data[data < ord("l")]
-        ends -= len("null") * np.cumsum(np.bincount(gaps // len(columns), minlength=len(ends)))
+    ends = _row_ends(data, width)
+    if (gaps := np.flatnonzero(~np.isfinite(values))).size:
+        kept = buffers.from_numbers(data).filter(buffers.from_mask(data < ord("l")))
+        data = buffers.view(kept, np.uint8)
+        ends -= len("null") * np.cumsum(np.bincount(gaps // width, minlength=len(ends)))
     if delimiter + mark != b",.":
         data = np.frombuffer(
             data.tobytes().translate(bytes.maketrans(b",.", delimiter + mark)), np.uint8
         )
-    if spare_byte:
-        return buffers.from_offsets(np.append(0, ends), data)
-    # The rows alternate with the separators between them.
-    offsets = np.zeros(2 * len(ends) + 1, np.int32)
-    offsets[1::2], offsets[2::2] = ends - 1, ends
-    rows = buffers.from_numbers(np.arange(0, 2 * len(ends), 2, dtype=np.int32))
-    return pc.take(buffers.from_offsets(offsets, data), rows, boundscheck=False)
+    return buffers.from_offsets(np.append(0, ends), data)
+
+
+def _without_last_bytes(cells: pa.Array) -> pa.Array:
+    ends, data = buffers.offsets_and_data(cells)
+    # The shorter cells alternate with the bytes between them.
+    offsets = np.repeat(ends, 2)[1:]
+    offsets[1::2] -= 1
+    shorter = np.arange(0, 2 * len(cells), 2, dtype=np.int32)
+    return buffers.gather(buffers.from_offsets(offsets, data), shorter[:, None])
 
 
 def _row_ends(data: Bytes, width: int) -> Ints:
