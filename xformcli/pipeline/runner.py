@@ -40,6 +40,7 @@ class Job(ABC, Generic[T]):
     typed: Typed | None = None
     spent: Collection[int] | None = None
     """Set to keep blocks for the next pass: the columns whose text that pass will not need."""
+    is_last_pass = False
 
     @abstractmethod
     def read(self, block: Block) -> T: ...
@@ -142,7 +143,8 @@ class Runner:
 
     def _block(self, job: Job[Any], member: Member, task: _Task) -> tuple[Block, bool]:
         """The block, and whether to keep it."""
-        is_csv, kept = member.part.schema is None, self._store.get(member, task.number, job.reading)
+        kept = self._store.get(member, task.number, job.reading, job.is_last_pass)
+        is_csv = member.part.schema is None
         will_keep = is_csv and job.spent is not None and not (kept or self._store.is_full)
         # Arrow splits a row into all its cells anyway, so keeping them costs little more.
         wanted = None if will_keep else job.wanted

@@ -4,6 +4,7 @@ import pickle
 import shutil
 import tempfile
 import threading
+import weakref
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -20,16 +21,55 @@ from xformcli.tables.table import Member
 MEMORY_BYTES = 48 << 20
 # Past this, a disk is unlikely to be quicker than parsing again.
 SPILL_BYTES = 4 << 30
+# Each file is closed once the last pass has read it, which leaves its room to the output.
+_FILE_BYTES = 64 << 20
 _ALIGNMENT = 64
 
 
-class Kept(NamedTuple):
-    """A pickled block, whose arrays are in memory or else in the spill file from `start` on."""
+class _SpillFile:
+    """A temporary file with no name, which lasts as long as some block is kept in it."""
 
-    outline: bytes
-    buffers: list[Any] | None
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, _close, self._file)
+        self._lock = threading.Lock()
+        self.size = 0
+
+    def append(self, buffers: list[memoryview]) -> "_Spilled":
+        with self._lock:
+            spilled = _Spilled(self, self._file.seek(self.size), [len(each) for each in buffers])
+            for each in buffers:
+                self._file.write(each)
+                self._file.write(bytes(-len(each) % _ALIGNMENT))
+            self._file.flush()
+            self.size = self._file.tell()
+        return spilled
+
+    def read(self, start: int, lengths: list[int]) -> list[memoryview]:
+        starts = [0, *accumulate(length + -length % _ALIGNMENT for length in lengths)]
+        data = np.empty(starts[-1], np.uint8).data
+        with self._lock:
+            self._file.seek(start)
+            self._file.readinto(data)
+        return [data[at : at + length] for at, length in zip(starts, lengths, strict=False)]
+
+
+def _close(file: IO[bytes]) -> None:
+    with suppress(OSError):  # on a full disk, closing tries the failed write again
+        file.close()
+
+
+class _Spilled(NamedTuple):
+    file: _SpillFile
     start: int
     lengths: list[int]
+
+
+class Kept(NamedTuple):
+    """A pickled block, whose arrays are in memory or else on disk."""
+
+    outline: bytes
+    buffers: list[memoryview] | _Spilled
     reading: Reading
     size: int
     progress: int
@@ -65,28 +105,27 @@ class _StandIn(Chunk):
 
 
 class BlockStore:
-    """Holds blocks in memory, then in a temporary file with no name, and then no more."""
+    """Holds blocks in memory, then in temporary files, and then no more."""
 
     def __init__(self, look_ahead: int) -> None:
         self._look_ahead = look_ahead
         self._kept: dict[int, dict[int, Kept]] = {}
         self._lock = threading.Lock()
-        self._memory, self._disk, self._spilled = MEMORY_BYTES, 0, 0
-        self._spill: IO[bytes] | None = None
+        self._memory_left = MEMORY_BYTES
+        self._disk_left: int | None = None
+        self._file: _SpillFile | None = None
         self.is_full = False
 
     def close(self) -> None:
         self._kept.clear()
-        if self._spill:
-            with suppress(OSError):
-                self._spill.close()
+        self._file = None
 
     def chunks(self, member: Member, wanted: Wanted) -> Iterator[Chunk]:
         kept = self._kept.get(id(member), {})
-        if len(kept) - 1 not in kept or not kept[len(kept) - 1].is_last:
+        if (count := len(kept)) - 1 not in kept or not kept[count - 1].is_last:
             return member.part.chunks(member.own(wanted))
         rereader = _Rereader(member, self._look_ahead)
-        return (_StandIn(rereader, number, kept[number]) for number in range(len(kept)))
+        return (_StandIn(rereader, number, kept[number]) for number in range(count))
 
     def put(self, block: Block, number: int, spent: Collection[int]) -> None:
         columns = {at: cells for at, cells in block.decoded.columns.items() if at not in spent}
@@ -94,55 +133,41 @@ class BlockStore:
         outline = pickle.dumps(
             (replace(block.decoded, columns=columns), block.parsed), 5, buffer_callback=found.append
         )
-        buffers = [each.raw() for each in found]
-        lengths = [len(each) for each in buffers]
-        chunk = block.chunk
-        kept = Kept(
-            outline, buffers, 0, lengths, block.reading, chunk.size, chunk.progress, chunk.is_last
-        )
+        buffers, chunk = [each.raw() for each in found], block.chunk
         with self._lock:
-            self._memory -= sum(lengths) + len(outline)
-            if self._memory < 0:
-                kept = kept._replace(buffers=None, start=self._spilled)
-                self.is_full = self.is_full or not self._write(buffers)
-            if not self.is_full:
-                self._kept.setdefault(id(block.member), {})[number] = kept
+            self._memory_left -= sum(map(len, buffers)) + len(outline)
+            placed = buffers if self._memory_left >= 0 else self._spill(buffers)
+            if placed is None:
+                self.is_full = True
+                return
+            self._kept.setdefault(id(block.member), {})[number] = Kept(
+                outline, placed, block.reading, chunk.size, chunk.progress, chunk.is_last
+            )
 
-    def _write(self, buffers: list[memoryview]) -> bool:
+    def _spill(self, buffers: list[memoryview]) -> _Spilled | None:
         try:
-            if self._spill is None:
-                self._spill = tempfile.TemporaryFile()  # noqa: SIM115
+            if self._disk_left is None:
                 # The output may need the same disk.
-                self._disk = min(SPILL_BYTES, shutil.disk_usage(tempfile.gettempdir()).free // 8)
-            if self._spilled + sum(map(len, buffers)) > self._disk:
-                return False
-            self._spill.seek(self._spilled)
-            for each in buffers:
-                self._spill.write(each)
-                self._spill.write(bytes(-len(each) % _ALIGNMENT))
-            self._spill.flush()
-            self._spilled = self._spill.tell()
+                free = shutil.disk_usage(tempfile.gettempdir()).free
+                self._disk_left = min(SPILL_BYTES, free // 8)
+            self._disk_left -= sum(map(len, buffers))
+            if self.is_full or self._disk_left < 0:
+                return None
+            if self._file is None or self._file.size > _FILE_BYTES:
+                self._file = _SpillFile()
+            return self._file.append(buffers)
         except OSError:
-            return False
-        return True
+            return None
 
     def get(
-        self, member: Member, number: int, reading: Reading
+        self, member: Member, number: int, reading: Reading, is_last_use: bool
     ) -> tuple[Decoded, dict[int, Numbers]] | None:
-        if not (kept := self._kept.get(id(member), {}).get(number)):
+        blocks = self._kept.get(id(member), {})
+        if not (kept := blocks.pop(number, None) if is_last_use else blocks.get(number)):
             return None
         buffers = kept.buffers
-        if buffers is None:
-            assert self._spill
-            starts = [0, *accumulate(length + -length % _ALIGNMENT for length in kept.lengths)]
-            data = np.empty(starts[-1], np.uint8).data
-            with self._lock:
-                self._spill.seek(kept.start)
-                self._spill.readinto(data)  # type: ignore[attr-defined]
-            buffers = [
-                data[start : start + length]
-                for start, length in zip(starts, kept.lengths, strict=False)
-            ]
+        if isinstance(buffers, _Spilled):
+            buffers = buffers.file.read(buffers.start, buffers.lengths)
         # This process pickled these bytes itself, and nothing else can reach them.
         decoded, parsed = pickle.loads(kept.outline, buffers=buffers)
         return decoded, parsed if reading is kept.reading else {}

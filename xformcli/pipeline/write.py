@@ -26,6 +26,7 @@ class Writer(Protocol):
 class WriteJob(Job[Any]):
     phase = "Writing"
     wanted = None
+    is_last_pass = True
 
     def __init__(
         self, editor: Editor, table: Table, destination: Destination, types: Mapping[int, str]
