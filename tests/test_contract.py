@@ -130,3 +130,17 @@ def test_is_stored_under_a_registered_name(rule):
     stored = OneColumn(rule, SKEWED).step["transform"]
     assert TRANSFORMS[stored].kind.name == stored
     assert rule == "auto" or rule.startswith(stored)
+
+
+@pytest.mark.parametrize("invalid", ["missing", "clip"])
+def test_columns_worked_on_together_equal_each_on_its_own(rule, invalid):
+    rng = np.random.default_rng(0)
+    columns = {f"x{at}": shape(rng, 60) * 1.0 for at, shape in enumerate(4 * SHAPES)}
+    train = pa.table(columns)
+    later = pa.table(
+        {name: [*x, *(-9 * x), np.nan, np.inf, 0, 1e300] for name, x in columns.items()}
+    )
+    together = xformcli.fit(train, dict.fromkeys(columns, rule)).apply(later, invalid=invalid)
+    for name in columns:
+        alone = xformcli.fit(train, {name: rule}).apply(later, invalid=invalid)
+        assert together[name].equals(alone[name]), name

@@ -198,12 +198,14 @@ class Summary:
 
 
 EMPTY = Summary(np.empty(0), np.empty(0), Moments())
+Summarize = Callable[[Floats, int], Summary]
 
 
 class Pile:
     """Values and summaries that wait to be merged, since many small merges cost far more."""
 
-    def __init__(self) -> None:
+    def __init__(self, summarize: Summarize) -> None:
+        self._summarize = summarize
         self._summaries: list[Summary] = []
         self._values: list[Floats] = []
         self._floats_held = 0
@@ -221,7 +223,7 @@ class Pile:
     def settle(self, capacity: int) -> Summary:
         if self._values:
             values = np.concatenate(self._values)
-            self._summaries.append(Summary.of(values, len(values)))
+            self._summaries.append(self._summarize(values, len(values)))
         summary = Summary.merge(self._summaries, capacity)
         self._summaries, self._values, self._floats_held = [summary], [], 2 * len(summary.values)
         return summary

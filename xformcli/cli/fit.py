@@ -80,6 +80,7 @@ def fit(**given: Any) -> None:
     from xformcli.pipeline.heap import release_freed_memory
     from xformcli.rules import Request, parse_fill, parse_transform
     from xformcli.tables.outputs import Outputs, is_folder
+    from xformcli.views.outcome import print_fit, shape_changes
 
     request = Request(
         [parse_transform(*rule) for rule in given["transform"]],
@@ -99,16 +100,16 @@ def fit(**given: Any) -> None:
     table = invocation.open(paths, many_passes=True)
     with invocation.runner() as runner, Outputs() as outputs:
         fitted = fit_table(table, request, runner, will_write=True)
-        release_freed_memory()
         if invocation.report_path:
             from xformcli.views.sections import of_fit
 
             invocation.write_report(f"xform fit: {table.name}", of_fit(fitted), outputs)
+        shapes = {} if invocation.is_quiet else shape_changes(fitted)
+        fitted.selection.summaries.clear()  # the write pass can use their memory
+        release_freed_memory()
         written = files.write_fit(fitted, table, destination, params_path, runner, outputs)
     if not invocation.is_quiet:
-        from xformcli.views.outcome import print_fit
-
-        print_fit(fitted, table, written, params_path)
+        print_fit(fitted, shapes, table, written, params_path)
 
 
 def _beside(output: str) -> str | None:

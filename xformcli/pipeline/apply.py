@@ -1,6 +1,6 @@
 """`apply` on one block: drop, fill, transform. `fit` writes its output with this too."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +22,7 @@ from xformcli.pipeline.block import (
 )
 from xformcli.pipeline.editor import Bound, Editor, find_columns, refuse_repeated_names
 from xformcli.pipeline.findings import Findings
+from xformcli.pipeline.grouped import bundled
 from xformcli.tables import buffers, text
 from xformcli.tables.edits import Edited, Field, Patch, Role
 from xformcli.tables.table import Table
@@ -80,6 +81,7 @@ class Applier(Editor):
         self.keeps_rows = not self._dropping
         self._positions = {name: position for position, name in names.items()}
         self._models = params.regressions
+        self._bundles = list(bundled({at: each.column for at, each in self.bound.items()}))
         self.fields = [
             field
             for position, name in enumerate(table.names)
@@ -131,9 +133,7 @@ class Applier(Editor):
         )
 
     def edit(self, block: Block) -> Edited:
-        block.read_together(self.numeric)
-        groups = self.group_numbers(block)
-        works = {at: self._begin(block, bound, groups) for at, bound in self.bound.items()}
+        works = self._begin(block)
         keep = self._kept_rows(works, None)
         for work in works.values():
             if work.invalid is not None:
@@ -166,30 +166,25 @@ class Applier(Editor):
 
     def find_invalid(self, block: Block) -> None:
         """Note the values that `edit` would find invalid, and make no output."""
-        groups = self.group_numbers(block)
-        for position, bound in self.bound.items():
-            work = self._begin(block, bound, groups)
+        for position, work in self._begin(block).items():
             if work.invalid is not None:
                 block.find_invalid(position, work.invalid, work.x)
 
-    def _begin(self, block: Block, bound: Bound, groups: Ints | None) -> _Work:
-        which = self.fit_numbers(block, bound, groups)
-        if bound.column.is_text:
-            return _Work(bound, which, np.empty(0), np.empty(0), block.text_gaps(bound.position))
-        x = block.numbers(bound.position)
-        work = _Work(bound, which, x, x)
-        work.y = work.transform(x)
-        low, high = bound.fits.range(which)
-        is_inside = (x >= low) & (x <= high)
-        is_finite = np.isfinite(work.y)
-        if (is_inside & is_finite).all():
-            return work
-        gaps = np.isnan(x)
-        invalid = ~(is_finite | gaps) | np.isinf(x)
-        work.gaps = gaps if gaps.any() else None
-        work.invalid = invalid if invalid.any() else None
-        work.beyond = ~(is_inside | gaps | invalid)
-        return work
+    def _begin(self, block: Block) -> dict[int, _Work]:
+        """Transform every column, and find the rows that need more."""
+        block.read_together(self.numeric)
+        groups, works = self.group_numbers(block), dict[int, _Work]()
+        which = {at: self.fit_numbers(block, bound, groups) for at, bound in self.bound.items()}
+        for positions, chain, lows, highs in self._bundles if block.is_short else ():
+            columns = [block.numbers(position) for position in positions]
+            y = forward(chain, x := np.array(columns))
+            for at, before, after in zip(positions, columns, y, strict=True):
+                works[at] = _Work(self.bound[at], None, before, after)
+            _mark_rows([works[at] for at in positions], x, y, lows, highs)
+        return {
+            at: works.get(at) or _begin_alone(block, bound, which[at])
+            for at, bound in self.bound.items()
+        }
 
     def _kept_rows(self, works: dict[int, _Work], keep: Mask | None) -> Mask | None:
         for position in self._dropping:
@@ -257,6 +252,31 @@ class Applier(Editor):
                 if (refused := ~np.isfinite(work.y[rows[among]])).any():  # by a group's own steps
                     outside = rows[among][refused]
                     work.put(outside, work.clipped(values[refused], outside))
+
+
+def _begin_alone(block: Block, bound: Bound, which: Ints | None) -> _Work:
+    if bound.column.is_text:
+        return _Work(bound, which, np.empty(0), np.empty(0), block.text_gaps(bound.position))
+    x = block.numbers(bound.position)
+    work = _Work(bound, which, x, x)
+    work.y = work.transform(x)
+    _mark_rows([work], x[None], work.y[None], *bound.fits.range(which))
+    return work
+
+
+def _mark_rows(works: Sequence[_Work], x: Floats, y: Floats, low: Any, high: Any) -> None:
+    """`x` and `y` have a row for each of `works`."""
+    is_inside, is_finite = (x >= low) & (x <= high), np.isfinite(y)
+    if (is_inside & is_finite).all():
+        return
+    gaps = np.isnan(x)
+    invalid = ~(is_finite | gaps) | np.isinf(x)
+    masks = gaps, invalid, ~(is_inside | gaps | invalid)
+    found = np.array([mask.any(axis=1) for mask in masks]).T.tolist()
+    for at, work in enumerate(works):
+        work.gaps, work.invalid, work.beyond = (
+            mask[at] if is_found else None for mask, is_found in zip(masks, found[at], strict=True)
+        )
 
 
 def _values(field: Field, work: _Work, rows: int) -> Floats | Mask | Patch:

@@ -20,7 +20,9 @@ MISSING, FILLED, BEYOND, POOLED, DROPPED = "missing", "filled", "beyond", "poole
 WHOLE_ROWS = -1
 """In place of a column's position, for what is counted by the row."""
 
-_WIDE = 64
+TOGETHER = 32
+"""How many columns of a short block are worked on at once."""
+_SHORT_ROWS = 4096
 
 Topic = tuple[int, str]
 
@@ -47,10 +49,16 @@ class Coded(NamedTuple):
     labels: list[Any]
 
 
+def in_lots(positions: list[int], size: int) -> list[list[int]]:
+    return [positions[start : start + size] for start in range(0, len(positions), size)]
+
+
 class Block:
     def __init__(self, member: Member, chunk: Chunk, decoded: Decoded, reading: Reading) -> None:
         self.member, self.chunk, self.decoded, self.reading = member, chunk, decoded, reading
         self.rows = decoded.rows
+        self.is_short = self.rows <= _SHORT_ROWS
+        """Then a call for each of many columns would be most of the cost."""
         self.parsed: dict[int, Numbers] = {}
         self.counts: dict[Topic, int] = {}
         self.firsts: dict[Topic, tuple[int, str]] = {}
@@ -69,11 +77,8 @@ class Block:
             return columns[position]
 
     def read_together(self, positions: Collection[int], find_codes: bool = False) -> None:
-        """A wide table makes short blocks, where a call for each column would be most of the cost.
-
-        So clean columns of one type are read as one. Any others are left to be read on their own.
-        """
-        if len(positions) < _WIDE:
+        """Read clean columns of one type as one. Any others are left to be read on their own."""
+        if not self.is_short or len(positions) < TOGETHER:
             return
         alike = defaultdict(list)
         for position in positions:
@@ -81,13 +86,13 @@ class Block:
             if isinstance(cells, pa.Array) and not isinstance(cells, pa.DictionaryArray):
                 alike[cells.type, self.reading.marks.get(position)].append(position)
         for (_, mark), every in alike.items():
-            for some in (every[start : start + _WIDE] for start in range(0, len(every), _WIDE)):
+            for some in in_lots(every, TOGETHER):
                 joined = pa.concat_arrays([self.cells(position) for position in some])
                 numbers = read_numbers(
                     joined, self.reading.missing, mark, self.reading.doubt_points
                 )
                 columns = numbers.values.reshape(len(some), self.rows)
-                if numbers.unreadable is None and not numbers.styles:
+                if numbers.is_clean:
                     self.parsed.update(zip(some, map(Numbers, columns), strict=True))
                 # Long identifiers are told by all of one column's digits, which this cannot see.
                 if find_codes and not (looks_like_code(joined) or (columns >= 1e15).any()):

@@ -1,14 +1,15 @@
-"""Applying each row's own group's fit, for a whole block at once."""
+"""Running many fits at once: each row's own group's, or those of many columns."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import fields, is_dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from xformcli.arrays import Floats, Ints, run_starts
-from xformcli.params.model import Column, GroupKey
+from xformcli.params.model import Column, Fit, GroupKey
+from xformcli.pipeline.block import TOGETHER, in_lots
 from xformcli.transforms.quantile import Quantile
 from xformcli.transforms.step import Step
 from xformcli.transforms.tails import End
@@ -24,14 +25,13 @@ class ColumnFits:
         fits = [column.fit, *column.groups.values()]
         self._chains = [fit.steps for fit in fits]
         self.fills = [fit.fill for fit in fits]
-        self._ranges = np.array([fit.range or (-np.inf, np.inf) for fit in fits])
+        self._ranges = _ranges(fits)
         self._of_group = np.zeros(len(group_numbers) + 1, np.intp)
         self._of_group[[group_numbers[key] for key in column.groups]] = np.arange(1, len(fits))
         # Fits of one shape are stacked into one whose parameters are arrays.
         alike = defaultdict(list)
         for number, chain in enumerate(self._chains if column.groups else ()):
-            stacks = all(step.transform.broadcasts for step in chain)
-            alike[tuple(map(_shape, chain)) if stacks else number].append(number)
+            alike[tuple(map(_shape, chain)) if _stacks(chain) else number].append(number)
         self._stacks = [
             _zip([self._chains[each] for each in numbers], np.array)
             if len(numbers) > 1
@@ -71,6 +71,38 @@ class ColumnFits:
             places = self._place_in_stack.take(which)
             chain = _zip([chain], lambda stacked: stacked[0].take(places))
         return chain
+
+
+class Bundle(NamedTuple):
+    """Columns with fits of one shape, as one fit that has a row of parameters for each."""
+
+    positions: list[int]
+    chain: Chain
+    lows: Floats
+    highs: Floats
+
+
+def bundled(columns: Mapping[int, Column]) -> Iterator[Bundle]:
+    """Columns with groups or knots are left out, as they are quicker on their own."""
+    alike = defaultdict(list)
+    for position, column in columns.items():
+        chain = column.fit.steps
+        has_knots = any(isinstance(step.transform, Quantile) for step in chain)
+        if chain and _stacks(chain) and not (column.groups or has_knots):
+            alike[tuple(map(_shape, chain))].append(position)
+    for every in alike.values():
+        for positions in in_lots(every, TOGETHER) if len(every) > 1 else ():
+            fits = [columns[position].fit for position in positions]
+            chain = _zip([fit.steps for fit in fits], lambda numbers: np.array(numbers)[:, None])
+            yield Bundle(positions, chain, *_ranges(fits).T[:, :, None])
+
+
+def _ranges(fits: Sequence[Fit]) -> Floats:
+    return np.array([fit.range or (-np.inf, np.inf) for fit in fits])
+
+
+def _stacks(chain: Chain) -> bool:
+    return all(step.transform.broadcasts for step in chain)
 
 
 def _shape(step: Step) -> tuple[object, ...]:

@@ -10,7 +10,7 @@ import numpy as np
 from xformcli.errors import quote
 from xformcli.pipeline.block import Block, Reading
 from xformcli.tables import text
-from xformcli.tables.numbers import AMBIGUOUS, MissingTokens, is_numeric, read_numbers
+from xformcli.tables.numbers import AMBIGUOUS, MissingTokens, Numbers, is_numeric, read_numbers
 from xformcli.tables.spelling import COMMA, POINT
 from xformcli.tables.table import Table
 
@@ -60,10 +60,14 @@ def probe(
     for number, block in enumerate(blocks):
         for position in sorted(unsettled if number == 0 else ambiguous):
             cells = block.cells(position)
-            if number == 0 and _is_mostly_text(cells, missing):
+            sample = cells[:_SAMPLE_ROWS]
+            is_nested = cells.type.num_fields
+            numbers = None if is_nested else read_numbers(sample, missing, None, doubt_points)
+            if numbers is None or (number == 0 and _is_mostly_text(numbers)):
                 mostly_text[position] = _units_in(cells)
                 continue
-            numbers = read_numbers(cells, missing, None, doubt_points)
+            if len(sample) < len(cells):
+                numbers = read_numbers(cells, missing, None, doubt_points)
             styles = numbers.styles
             if numbers.unreadable is None and styles.keys() <= {POINT} and number == 0:
                 plain.add(position)
@@ -82,10 +86,7 @@ def probe(
     return Probe(Reading(missing, marks, doubt_points, frozenset(plain)), mostly_text)
 
 
-def _is_mostly_text(cells: Any, missing: MissingTokens) -> bool:
-    if cells.type.num_fields:
-        return True
-    sample = read_numbers(cells[:_SAMPLE_ROWS], missing, None)
+def _is_mostly_text(sample: Numbers) -> bool:
     if sample.unreadable is None:
         return False
     return bool(np.count_nonzero(sample.unreadable) > np.count_nonzero(~np.isnan(sample.values)))

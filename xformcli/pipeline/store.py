@@ -129,10 +129,12 @@ class BlockStore:
 
     def put(self, block: Block, number: int, spent: Collection[int]) -> None:
         columns = {at: cells for at, cells in block.decoded.columns.items() if at not in spent}
+        clean = [at for at, each in block.parsed.items() if block.is_short and each.is_clean]
+        matrix = np.array([block.parsed[at].values for at in clean])
+        others = {at: block.parsed[at] for at in block.parsed.keys() - clean}
         found: list[pickle.PickleBuffer] = []
-        outline = pickle.dumps(
-            (replace(block.decoded, columns=columns), block.parsed), 5, buffer_callback=found.append
-        )
+        content = replace(block.decoded, columns=columns), clean, matrix, others
+        outline = pickle.dumps(content, 5, buffer_callback=found.append)
         buffers, chunk = [each.raw() for each in found], block.chunk
         with self._lock:
             self._memory_left -= sum(map(len, buffers)) + len(outline)
@@ -169,5 +171,6 @@ class BlockStore:
         if isinstance(buffers, _Spilled):
             buffers = buffers.file.read(buffers.start, buffers.lengths)
         # This process pickled these bytes itself, and nothing else can reach them.
-        decoded, parsed = pickle.loads(kept.outline, buffers=buffers)
+        decoded, clean, matrix, parsed = pickle.loads(kept.outline, buffers=buffers)
+        parsed.update(zip(clean, map(Numbers, matrix), strict=True))
         return decoded, parsed if reading is kept.reading else {}

@@ -1,7 +1,7 @@
 """The survey: one pass that reduces each column, and each group of it, to a summary."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -14,12 +14,22 @@ from xformcli.errors import DataError
 from xformcli.missing.mode import merge_tally, tally
 from xformcli.params.model import GroupKey
 from xformcli.pipeline.batches import Rows, batch_rows_for
-from xformcli.pipeline.block import CODES, DROPPED, MISSING, WHOLE_ROWS, Block, Coded, Reading
+from xformcli.pipeline.block import (
+    CODES,
+    DROPPED,
+    MISSING,
+    TOGETHER,
+    WHOLE_ROWS,
+    Block,
+    Coded,
+    Reading,
+    in_lots,
+)
 from xformcli.pipeline.findings import Findings
 from xformcli.pipeline.groups import Grouping, GroupMoments
 from xformcli.pipeline.runner import Fold
 from xformcli.pipeline.totals import ends_in_a_total
-from xformcli.summary import CAPACITY, Pile, Summary
+from xformcli.summary import CAPACITY, Pile, Summarize, Summary
 
 # Columns share one budget of points, and so do groups.
 _POINTS = 1 << 21
@@ -47,11 +57,12 @@ class Watch:
 
 
 class Survey:
-    def __init__(self, columns: int) -> None:
-        self._columns = max(columns, 1)
+    def __init__(self, columns: int, rough: Collection[int]) -> None:
+        """The `rough` columns need only moments, and a sample of points."""
+        self._columns, self._rough = max(columns, 1), rough
         self.groups: dict[GroupKey, int] = {}
         self.moments: dict[int, GroupMoments] = {}
-        self.piles: dict[Key, Pile] = defaultdict(Pile)
+        self.piles: dict[Key, Pile] = {}
         self.tallies: dict[Key, Counter[Any]] = defaultdict(Counter)
         self.arrivals: list[tuple[Key, Summary | Floats]] = []
         """What has not yet been put on a pile."""
@@ -60,6 +71,9 @@ class Survey:
         if group is None:
             return max(min(_POINTS // self._columns, CAPACITY), _LEAST_FOR_A_COLUMN)
         return max(min(_POINTS // self._columns // len(self.groups), CAPACITY), _LEAST_FOR_A_GROUP)
+
+    def summarizer(self, position: int) -> Summarize:
+        return Summary.rough if position in self._rough else Summary.of
 
     def add_groups(self, keys: Iterable[GroupKey]) -> Ints:
         """Each key's number."""
@@ -79,6 +93,8 @@ class Survey:
             earlier, moments = self.moments.get(position), moments.renumbered(numbers)
             self.moments[position] = earlier.merged(moments) if earlier else moments
         for key, item in later.arrivals:
+            if key not in self.piles:
+                self.piles[key] = Pile(self.summarizer(key[0]))
             self.piles[key].add(item, self.capacity(key[1]))
         for key, counts in later.tallies.items():
             merge_tally(self.tallies[key], counts)
@@ -112,6 +128,7 @@ class SurveyJob(Fold[Survey]):
         self.by, self.reading, self.spent = list(by), reading, spent
         self.wanted = {*self.watches, *by}
         self._numeric = [watch.position for watch in watches if not watch.is_text]
+        self._rough = {watch.position for watch in watches if not watch.needs_points}
         self._finds_codes = any(watch.may_be_codes for watch in watches)
         numeric = {each.position for each in watches if not (each.is_text or each.may_be_codes)}
         self.typed = reading.typed(
@@ -140,6 +157,7 @@ class SurveyJob(Fold[Survey]):
         """The watched columns with invalid values blanked, and the rows that are not dropped."""
         numbers, coded, invalid, drops = {}, {}, {}, []
         block.read_together(self._numeric, self._finds_codes)
+        unsound = set(self._with_gaps_or_invalid(block))
         for position, watch in self.watches.items():
             gaps: Mask | None = None
             if watch.is_text:
@@ -149,7 +167,7 @@ class SurveyJob(Fold[Survey]):
                     coded[position] = Coded(np.where(gaps, -1, codes), labels)
             else:
                 x = numbers[position] = block.numbers(position)
-                if block.rows and not (watch.floor < x.min() and x.max() < np.inf):
+                if position in unsound:
                     gaps = np.isnan(x)
                     if (bad := (x <= watch.floor) | (x == np.inf)).any():
                         invalid[position] = bad
@@ -166,8 +184,16 @@ class SurveyJob(Fold[Survey]):
             numbers[position] = np.where(bad, np.nan, numbers[position])
         return numbers, coded, keep
 
+    def _with_gaps_or_invalid(self, block: Block) -> Iterator[int]:
+        for some in in_lots(self._numeric if block.rows else [], TOGETHER if block.is_short else 1):
+            columns = [block.numbers(position) for position in some]
+            x = np.array(columns) if len(some) > 1 else columns[0][None]
+            for at, low, high in zip(some, x.min(axis=1), x.max(axis=1), strict=True):
+                if not (self.watches[at].floor < low and high < np.inf):
+                    yield at
+
     def start(self) -> Survey:
-        return Survey(len(self.watches))
+        return Survey(len(self.watches), self._rough)
 
     def reduce(self, rows: Rows) -> Survey:
         survey = self.start()
@@ -198,7 +224,7 @@ class SurveyJob(Fold[Survey]):
                 for group, values in [(None, present), *pieces]:
                     survey.tallies[position, group] = tally(values, labels)
             if not watch.is_text:
-                summarize = Summary.of if watch.needs_points else Summary.rough
+                summarize = survey.summarizer(position)
                 whole = summarize(present, capacity) if len(present) > capacity else present.copy()
                 survey.arrivals.append(((position, None), whole))
                 survey.arrivals += [((position, group), values) for group, values in pieces]

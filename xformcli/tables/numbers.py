@@ -53,6 +53,10 @@ class Numbers:
     styles: dict[str, int] = field(default_factory=dict)
     """The first row that shows each decimal mark, currency or other way of writing."""
 
+    @property
+    def is_clean(self) -> bool:
+        return self.unreadable is None and not self.styles
+
 
 @cache
 def is_numeric(kind: pa.DataType) -> bool:

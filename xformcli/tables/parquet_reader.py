@@ -17,7 +17,7 @@ from xformcli.tables.sources import Source
 
 PART_BYTES = 1 << 30
 BATCH_BYTES = 8 << 20
-_LEAST_ROWS, _PEEK_ROWS = 256, 1024
+_LEAST_ROWS, _PEEK_ROWS = 512, 1024
 _NANOSECOND_REACH_IN_MS = 2**63 // 10**6
 
 

@@ -62,12 +62,14 @@ def _encodings(sample: pa.Table) -> dict[str, Any]:
     # A wide table's row groups are too short for dictionaries to pay, unless they hold categories.
     if len(names) > _WIDE and not any(map(pa.types.is_dictionary, sample.schema.types)):
         return options | {"use_dictionary": False}
-    if any(kind.num_fields for kind in sample.schema.types) or len(sample) < _SAMPLE_ROWS:
+    is_full = len(sample) >= _SAMPLE_ROWS or sample.get_total_buffer_size() >= ROW_GROUP_BYTES
+    if any(kind.num_fields for kind in sample.schema.types) or not is_full:
         return options
+    sample = sample.slice(0, _SAMPLE_ROWS)
     varied = {
         name: column.type
-        for name, column in zip(names, sample.slice(0, _SAMPLE_ROWS).columns, strict=True)
-        if column.type in (pa.float64(), pa.int64()) and len(pc.unique(column)) > _SAMPLE_ROWS // 4
+        for name, column in zip(names, sample.columns, strict=True)
+        if column.type in (pa.float64(), pa.int64()) and len(pc.unique(column)) > len(sample) // 4
     }
     return options | {
         "use_dictionary": [name for name in names if name not in varied],

@@ -23,22 +23,33 @@ if TYPE_CHECKING:
 _MOST_ROWS = 100
 
 
+def shape_changes(fitted: "FitResult") -> dict[int, list[str]]:
+    """Skew and kurtosis, before and after, for the columns that `print_fit` lists."""
+    changes = {}
+    for position, choice in list(fitted.selection.choices.items())[:_MOST_ROWS]:
+        before = fitted.selection.summary(position)
+        if fitted.params.columns[choice.name].fit.steps and not before.is_constant:
+            pair = before.moments, fitted.summary_after(position).moments
+            changes[position] = [
+                " → ".join(shape_figure(each.skew) for each in pair),
+                " → ".join(shape_figure(each.kurtosis) for each in pair),
+            ]
+    return changes
+
+
 def print_fit(
-    fitted: "FitResult", table: Table, written: Written | None, params_path: str | None
+    fitted: "FitResult",
+    shapes: Mapping[int, list[str]],
+    table: Table,
+    written: Written | None,
+    params_path: str | None,
 ) -> None:
     selection, params = fitted.selection, fitted.params
     findings = written.findings if written else selection.findings
     say_remarks(selection.findings.reading_remarks(selection.choices))
     rows = []
     for position, choice in list(selection.choices.items())[:_MOST_ROWS]:
-        column, shape = params.columns[choice.name], ["", ""]
-        before = selection.summary(position)
-        if column.fit.steps and not before.is_constant:
-            pair = before.moments, fitted.summary_after(position).moments
-            shape = [
-                " → ".join(shape_figure(each.skew) for each in pair),
-                " → ".join(shape_figure(each.kurtosis) for each in pair),
-            ]
+        column, shape = params.columns[choice.name], shapes.get(position, ["", ""])
         notes = list(_notes(column, findings, position, params.invalid))
         if column.is_filled and not findings.counts[position, FILLED]:
             notes.append(f"apply fills with {fill_words(column)}")
