@@ -1,6 +1,7 @@
 """Many inputs, and folder output."""
 
 import resource
+from decimal import Decimal
 
 import duckdb
 import numpy as np
@@ -66,6 +67,20 @@ def test_integers_and_floats_mix_but_a_real_mismatch_names_the_file(shell):
     for odd in ({"x": [1], "k": ["text"]}, {"x": [1]}, {"x": [1], "k": [1], "more": [1]}):
         shell.write("data/c.parquet", pd.DataFrame(odd))
         shell.fails("fit data -t minmax x -o out/", "c.parquet")
+
+
+@pytest.mark.parametrize("floats", [pa.float32(), pa.float64()])
+def test_decimals_mix_with_floats_only_if_no_digit_is_lost(shell, floats):
+    def write(*decimals):
+        k = pa.array([each and Decimal(each) for each in decimals], pa.decimal128(38, 18))
+        pq.write_table(pa.table({"x": [1, 2, 3], "k": k}), shell / "a.parquet")
+
+    pq.write_table(pa.table({"x": [5], "k": pa.array([0.5], floats)}), shell / "b.parquet")
+    write("1234.57", None, "0")
+    shell("fit a.parquet b.parquet -t minmax x -o out.parquet")
+    assert pq.read_table(shell / "out.parquet")["k"].to_pylist() == [1234.57, None, 0, 0.5]
+    write("1", None, "12345678901234567890.12")
+    shell.fails("fit a.parquet b.parquet -t minmax x", "a.parquet", "'k'", "too many digits")
 
 
 def test_a_folder_is_replaced_only_when_asked_and_only_if_it_is_ours(shell, parts):

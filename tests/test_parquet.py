@@ -9,6 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import xformcli
+
 
 def through(shell, table, rules, **options):
     pq.write_table(table, shell / "in.parquet", **options)
@@ -62,6 +64,20 @@ def test_a_fill_keeps_the_type_only_if_it_fits(shell):
     table = pa.table({"a": [2**60 + 1, None, 1, 1], "b": [1, None, 2, 2]})
     result = through(shell, table, "-m mode a -m mean b")
     assert result.to_pydict() == {"a": [2**60 + 1, 1, 1, 1], "b": [1, 5 / 3, 2, 2]}
+
+
+@pytest.mark.parametrize("source", ["in.parquet", "in.csv"])
+def test_a_fill_never_rounds_the_whole_numbers_around_it(shell, source):
+    frame = pd.DataFrame({"n": pd.array([2**54, None, 2**53 + 1, 1], "Int64"), "x": range(4)})
+    shell.write(source, frame)
+    fit = f"fit {source} -m regression n"
+    shell.fails(f"{fit} -o out.parquet", "row 3", "9007199254740993 would be rounded")
+    assert shell(fit).rows[3][0] == "9007199254740993"
+    shell(f"{fit} -o out.parquet --suffix _filled")
+    assert pq.read_table(shell / "out.parquet")["n"][2].as_py() == 2**53 + 1
+    for table in (frame, pa.table(frame)):
+        with pytest.raises(xformcli.DataError, match="column 'n': 9007199254740993 would be"):
+            xformcli.fit(table, missing={"n": "regression"}).apply(table)
 
 
 def test_pandas_metadata_stays_true(shell):

@@ -10,7 +10,7 @@ from xformcli.errors import DataError, ParamsError, UsageError, XformError
 if TYPE_CHECKING:
     from xformcli.api import Fitted, fit, load
 
-__version__ = "0.1.0"
+__version__ = "0.1.1"
 __all__ = ["DataError", "Fitted", "ParamsError", "UsageError", "XformError", "fit", "load"]
 
 

@@ -39,6 +39,9 @@ class CellError(DataError):
         self.column = column
         self.row = row
 
+    def __str__(self) -> str:
+        return f"column {quote(self.column)}: {super().__str__()}"
+
     def at(self, place: str) -> DataError:
         return DataError(f"{place}, column {quote(self.column)}: {self.problem}", self.hint)
 

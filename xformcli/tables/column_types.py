@@ -74,6 +74,16 @@ def type_of(cells: pa.Array, decimal_comma: bool, doubts: bool) -> str:
     return STRING
 
 
+def exact_floats(decimals: pa.Array) -> pa.Array:
+    """Raises ArrowInvalid where a decimal has more digits than a float holds."""
+    # By way of text, as the direct cast does not round correctly.
+    cells = pc.replace_substring_regex(decimals.cast(pa.string()), r"(\.\d+?)0+$", r"\1")
+    doubles = cells.cast(pa.float64())
+    if not _floats_are_exact(cells.drop_null().view(pa.binary()), doubles.drop_null()):
+        raise pa.ArrowInvalid("some have too many digits")
+    return doubles
+
+
 def _floats_are_exact(cells: pa.Array, doubles: pa.Array) -> bool:
     """Whether each float, printed to as many digits as its cell has, gives the cell's value."""
     values = np.abs(buffers.view(doubles, np.float64))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from xformcli.arrays import Mask
 from xformcli.errors import DataError, quote
 from xformcli.tables import text
-from xformcli.tables.arrow_columns import fills_as, holds
+from xformcli.tables.arrow_columns import fills_as, holds, refuse_rounding
 from xformcli.tables.edits import Edited, Field, Patch, Role
 from xformcli.tables.memory import BLOCK_ROWS, MemoryPart
 from xformcli.tables.parts import Chunk, Decoded, Typed, Wanted
@@ -88,6 +88,10 @@ class FramePart(MemoryPart):
             at: self._column(field, [block.values.get(at) for block in blocks])
             for at, field in enumerate(fields)
         }
+        for at, field in enumerate(fields):
+            if field.role is Role.PATCH and not field.is_text and columns[at].dtype.kind == "f":
+                for block in blocks:
+                    refuse_rounding(field, fields, cast(Patch, block.values[at]), block)
         result = pd.DataFrame(columns, index=frame.index, copy=False)
         if [field.name for field in fields] == self.names:
             result.columns = frame.columns

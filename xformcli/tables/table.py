@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from xformcli.errors import DataError, listing, printable, quote
 from xformcli.names import Names
-from xformcli.tables import buffers, signatures, text
+from xformcli.tables import buffers, column_types, signatures, text
 from xformcli.tables.csv_reader import CsvPart
 from xformcli.tables.dialect import Dialect, ReadOptions, Text, find_layout
 from xformcli.tables.listing import list_inputs
@@ -58,7 +58,8 @@ class Member:
 
     def _cast(self, cells: pa.Array, position: int, kind: pa.DataType) -> pa.Array:
         try:
-            return cells.cast(kind)
+            is_decimal = pa.types.is_decimal(cells.type) and pa.types.is_floating(kind)
+            return column_types.exact_floats(cells) if is_decimal else cells.cast(kind)
         except pa.ArrowException as error:
             name = self.part.names[self.order[position] if self.order else position]
             raise DataError(
@@ -209,7 +210,8 @@ def _common_field(ours: pa.Field, theirs: pa.Field, file_name: str) -> pa.Field:
         kind.value_type if pa.types.is_dictionary(kind) else kind
         for kind in (ours.type, theirs.type)
     ]
-    if any(map(pa.types.is_integer, kinds)) and any(map(pa.types.is_floating, kinds)):
+    is_exact = [pa.types.is_integer(kind) or pa.types.is_decimal(kind) for kind in kinds]
+    if any(is_exact) and any(map(pa.types.is_floating, kinds)):
         return ours.with_type(pa.float64())
     try:
         schemas = [pa.schema([("column", kind)]) for kind in kinds]
