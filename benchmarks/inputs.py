@@ -94,6 +94,8 @@ TABLES = {
     "main": lambda: main_table(3_000_000),
     "tenfold": lambda: pl.concat([main_table(3_000_000, seed) for seed in range(10)]),
     "wide": lambda: wide_table(1000, 5000),
+    "narrower": lambda: wide_table(1000, 500),
+    "features": lambda: wide_table(40_000, 600),
     "gaps": lambda: with_gaps(3_000_000),
     "text": lambda: mostly_text(1_000_000),
     "counts": lambda: counts_table(2_000_000),

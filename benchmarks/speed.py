@@ -9,6 +9,7 @@ import shlex
 import subprocess
 import sys
 import time
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -123,7 +124,7 @@ def peers():
 
 def shapes():
     table("Job", "Input", "xform", "Peer", "Its cost", "Ratio")
-    names = ["wide", "gaps", "text", "counts"]
+    names = ["wide", "features", "gaps", "text", "counts"]
     names += ["california_housing", "cnnpred_dji"] if os.environ.get("TABLES") else []
     sources = [made(f"{name}.{kind}") for name in names for kind in FORMATS]
     for source in [*sources, made(made("main.csv") + ".gz")]:
@@ -157,7 +158,10 @@ def features():
                 gaps,
                 fit("zscore", gaps, more="-m regression 'x*'"),
             ),
-            ("`fit` zscore, 1,000 groups", source, fit("zscore", source, more="--by store")),
+            *(
+                (f"`fit` {rule}, 1,000 groups", source, fit(rule, source, more="--by store"))
+                for rule in ("zscore", "robust", "auto")
+            ),
             ("`inspect`", source, f"{XFORM} inspect {source}"),
             ("`check`", source, f"{XFORM} check -p auto.json {source}"),
         ]
@@ -168,14 +172,16 @@ def features():
 
 
 def scale():
-    table("Job", "Format", "3 million rows", "30 million rows", "Time", "Memory")
-    for kind in FORMATS:
-        for rule in ("zscore", "auto"):
-            small, large = best_of(
-                *(fit(rule, made(f"{name}.{kind}")) for name in ("main", "tenfold"))
-            )
-            ratios = (f"{after / before:.2f}×" for before, after in zip(small, large, strict=True))
-            row(f"`fit` {rule}", kind, small, large, *ratios)
+    table("Job", "Ten times the", "Before", "After", "Time", "Memory")
+    growths = [
+        ("rows", ("main", "tenfold"), "zscore"),
+        ("rows", ("main", "tenfold"), "auto"),
+        ("columns", ("narrower", "wide"), "zscore"),
+    ]
+    for (what, names, rule), kind in product(growths, FORMATS):
+        small, large = best_of(*(fit(rule, made(f"{name}.{kind}")) for name in names))
+        ratios = (f"{after / before:.2f}×" for before, after in zip(small, large, strict=True))
+        row(f"`fit` {rule}, {kind}", what, small, large, *ratios)
 
 
 if __name__ == "__main__":

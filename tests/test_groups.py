@@ -7,6 +7,8 @@ from scipy import stats
 
 import xformcli
 from xformcli import limits
+from xformcli.cli import main
+from xformcli.pipeline import survey
 
 
 def stores(rows, groups):
@@ -37,6 +39,29 @@ def test_many_groups_over_many_batches_match_pandas(strategy):
     expected = (filled - by_store.transform("mean")) / by_store.transform("std", ddof=0)
     result = xformcli.fit(table, {"x": "zscore"}, {"x": strategy}, by="store").apply(table)
     np.testing.assert_allclose(result["x"], expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("parts", [1, 3])
+def test_thinned_groups_keep_their_ranks_ties_and_extremes(shell, monkeypatch, parts):
+    rng = np.random.default_rng(1)
+    # Groups 0 to 2 are large, and come in turn; the rest stay exact.
+    store = np.where(
+        rng.random(60_000) < 0.9, np.arange(60_000) // 20_000, rng.integers(3, 60, 60_000)
+    )
+    x = rng.lognormal(store % 5) * (rng.random(60_000) > 0.3 * (store % 2))
+    table = pd.DataFrame({"store": store, "x": x})
+    for part in range(parts):
+        shell.write(f"in/{part}.parquet", table[part::parts])
+    monkeypatch.setattr(survey, "_POINTS", 4096)
+    monkeypatch.setattr(survey, "batch_rows_for", lambda columns: 2048)
+    paths = [str(shell / "in"), "-p", str(shell / "p.json"), "--params-only", "-q"]
+    assert main(["fit", *paths, "-t", "quantile", "x", "--by", "store"]) == 0
+    by_store = table.groupby("store")["x"]
+    exact = (by_store.rank() - 0.5) / by_store.transform("size")
+    errors = (xformcli.load(shell / "p.json").apply(table)["x"] - exact).abs()
+    is_extreme = (x == by_store.transform("min")) | (x == by_store.transform("max"))
+    assert errors[(store >= 3) | is_extreme].max() < 1e-12
+    assert 1e-6 < errors.max() < 0.01
 
 
 def test_several_keys_with_gaps_in_them():

@@ -13,7 +13,7 @@ from support import LATER, ROOT, TRAIN, program
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 ROOMS = [
-    "errors limits vocabulary arrays checked names moments summary",
+    "errors limits vocabulary arrays checked names moments points summary",
     "transforms missing",
     "tables",
     "rules params",

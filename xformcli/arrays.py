@@ -7,6 +7,9 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
+ONE_RUN = np.zeros(1, np.intp)
+"""The starts of the runs, where all the values are one."""
+
 
 def run_starts(ordered: NDArray[np.generic]) -> Ints:
     """Where each run of equal values begins."""

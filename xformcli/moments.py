@@ -8,9 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xformcli.arrays import Floats, Ints
-
-_ONE_RUN = np.zeros(1, np.intp)
+from xformcli.arrays import ONE_RUN, Floats, Ints
 
 
 class Moments(NamedTuple):
@@ -29,7 +27,7 @@ class Moments(NamedTuple):
         if low == high:
             return cls(float(sizes[0]), low)
         magnitudes = np.array([max(-low, high)])
-        return cls(*moments_of_runs(values, weights, _ONE_RUN, sizes, magnitudes).ravel().tolist())
+        return cls(*moments_of_runs(values, weights, ONE_RUN, sizes, magnitudes).ravel().tolist())
 
     @classmethod
     def merge(cls, parts: Sequence["Moments"]) -> "Moments":

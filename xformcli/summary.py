@@ -8,13 +8,13 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xformcli.arrays import Floats, Ints, run_starts
+from xformcli.arrays import Floats
 from xformcli.moments import Moments
+from xformcli.points import Points, blur_of
 
 CAPACITY = 32_768
 SAMPLE_SIZE = 4096
 FEW_VALUES = 32
-_MOST_CUTS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,17 +39,11 @@ class Summary:
             return EMPTY
         ordered = np.sort(finite)
         ordered += 0.0  # -0.0 and 0.0 are one value
-        is_last = np.append(ordered[1:] != ordered[:-1], True)
-        if is_last.all():
-            values, ends, weights = ordered, np.arange(1.0, len(ordered) + 1), np.ones(len(ordered))
-        else:
-            lasts = np.flatnonzero(is_last)
-            values, ends = ordered.take(lasts), lasts + 1.0
-            weights = np.diff(ends, prepend=0)
+        values, weights, _ = Points.of(ordered)
         moments = Moments.of(
             values, None if values is ordered else weights, *values[[0, -1]].tolist()
         )
-        return cls(values, weights, moments, _all_whole(values))._thinned(capacity, ends)
+        return cls(values, weights, moments, _all_whole(values)).thinned(capacity)
 
     @classmethod
     def rough(cls, finite: Floats, capacity: int = CAPACITY) -> "Summary":
@@ -63,7 +57,7 @@ class Summary:
             # Flags and codes are told by their number of values, which a sample can miss.
             counts = np.array([np.count_nonzero(finite == value) for value in sample.values])
             if counts.sum() == len(finite):
-                return cls._of_points(sample.values, counts.astype(np.float64))
+                return cls._of_points(Points(sample.values, counts.astype(np.float64)))
         if sample.shares.max() > 0.5:
             return cls.of(finite, capacity)  # too few of the other values are in the sample
         weights = sample.weights * (len(finite) / sample.count)
@@ -75,10 +69,11 @@ class Summary:
     @classmethod
     def of_weighted(cls, values: Floats, weights: Floats) -> "Summary":
         order = np.argsort(values)
-        return cls._of_points(*_join_ties(values[order], weights[order]))
+        return cls._of_points(Points.of(values[order], weights[order]))
 
     @classmethod
-    def _of_points(cls, values: Floats, weights: Floats) -> "Summary":
+    def _of_points(cls, points: Points) -> "Summary":
+        values, weights, _ = points
         moments = Moments.of(values, weights, float(values[0]), float(values[-1]))
         return cls(values, weights, moments, _all_whole(values))
 
@@ -90,36 +85,19 @@ class Summary:
         values = np.concatenate([part.values for part in parts])
         order = np.argsort(values, kind="stable")
         weights = np.concatenate([part.weights for part in parts])
-        points = _join_ties(values[order], weights[order])
+        points = Points.of(values[order], weights[order])
         if not (blur := max(part.blur for part in parts)):
-            return cls._of_points(*points).thinned(capacity)
+            return cls._of_points(points).thinned(capacity)
         moments = Moments.merge([part.moments for part in parts])
         whole, unsampled = all(part.whole for part in parts), sum(part.unsampled for part in parts)
-        return cls(*points, moments, whole, blur, unsampled).thinned(capacity)
+        return cls(points.values, points.weights, moments, whole, blur, unsampled).thinned(capacity)
 
     def thinned(self, capacity: int) -> "Summary":
         """The same summary on about `capacity` points at most."""
-        return (
-            self
-            if len(self.values) <= capacity
-            else self._thinned(capacity, np.cumsum(self.weights))
-        )
-
-    def _thinned(self, capacity: int, cumulative: Floats) -> "Summary":
         if len(self.values) <= capacity:
             return self
-        starts = _bucket_starts(self.values, self.weights, cumulative, capacity)
-        lasts = np.append(starts[1:], len(self.values)) - 1
-        weights = np.diff(cumulative[lasts], prepend=0)
-        # Summed as shares of the total, so that nothing overflows.
-        terms = self.weights * (1 / cumulative[-1])
-        terms *= self.values
-        means = np.add.reduceat(terms, starts) / (weights / cumulative[-1])
-        # Clipping makes a lone point an exact copy.
-        values = means.clip(self.values[starts], self.values[lasts])
-        return replace(
-            self, values=values, weights=weights, blur=max(self.blur, 2 / _even_cuts(capacity))
-        )
+        values, weights, _ = Points(self.values, self.weights).thinned(capacity)
+        return replace(self, values=values, weights=weights, blur=max(self.blur, blur_of(capacity)))
 
     def map(self, ascending: Callable[[Floats], Floats]) -> "Summary":
         """The summary of what an order-keeping function makes of the values it can take."""
@@ -127,8 +105,8 @@ class Summary:
         valid = np.isfinite(mapped)
         if not valid.any():
             return EMPTY
-        points = _join_ties(np.maximum.accumulate(mapped[valid]), self.weights[valid])
-        return replace(self._of_points(*points), blur=self.blur)
+        points = Points.of(np.maximum.accumulate(mapped[valid]), self.weights[valid])
+        return replace(self._of_points(points), blur=self.blur)
 
     @property
     def count(self) -> int:
@@ -227,39 +205,6 @@ class Pile:
         summary = Summary.merge(self._summaries, capacity)
         self._summaries, self._values, self._floats_held = [summary], [], 2 * len(summary.values)
         return summary
-
-
-def _even_cuts(capacity: int) -> int:
-    return min(capacity // 5, _MOST_CUTS)
-
-
-def _bucket_starts(values: Floats, weights: Floats, cumulative: Floats, capacity: int) -> Ints:
-    """Where to cut sorted points into buckets: evenly in rank, and more finely in the tails."""
-    total, last, cuts = cumulative[-1], len(values) - 1, _even_cuts(capacity)
-    reach = np.log(total)
-    in_tails = 1 / (1 + np.exp(np.linspace(reach, -reach, min(capacity // 4, _MOST_CUTS // 2))))
-    is_start = np.zeros(len(values), dtype=bool)
-    is_start[[0, 1, last]] = True
-    for targets in (np.linspace(0, 1, cuts), in_tails):
-        hits = np.searchsorted(cumulative, targets * total).clip(max=last)
-        is_start[hits] = True
-        # A point that spans two targets is a tie, or a row far out: it stays alone.
-        is_start[(hits[1:][hits[1:] == hits[:-1]] + 1).clip(max=last)] = True
-    # Rank jumps at a heavy tie, so the values on either side of it must be real ones.
-    ties = np.flatnonzero(weights > total * 0.8 / cuts)
-    is_start[(ties[:, None] + np.arange(-1, 3)).clip(0, last)] = True
-    # Halving each bucket by value cuts at any wide gap inside it.
-    starts = np.flatnonzero(is_start)
-    middles = values[starts[:-1]] / 2 + values[starts[1:] - 1] / 2
-    is_start[np.searchsorted(values, middles, side="right").clip(max=last)] = True
-    return np.flatnonzero(is_start)
-
-
-def _join_ties(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    starts = run_starts(values)
-    if len(starts) == len(values):
-        return values, weights
-    return values[starts], np.add.reduceat(weights, starts)
 
 
 def _all_whole(values: Floats) -> bool:

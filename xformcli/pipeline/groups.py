@@ -1,6 +1,7 @@
 """The survey's work for `--by`: splitting a batch by group, and the groups' moments."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -22,11 +23,16 @@ class Runs(NamedTuple):
     values: Floats
     starts: Ints
 
-    def pieces(self, keys: Sequence[GroupKey]) -> list[tuple[GroupKey, Floats]]:
-        starts = self.starts.tolist()
-        bounds = zip(self.groups.tolist(), starts, [*starts[1:], len(self.values)], strict=False)
-        # Copies, since a slice that waits on a pile would keep the whole column alive.
-        return [(keys[group], self.values[start:stop].copy()) for group, start, stop in bounds]
+    @property
+    def sizes(self) -> Ints:
+        return np.diff(self.starts, append=len(self.values))
+
+    def renumbered(self, numbers: Ints) -> "Runs":
+        return self._replace(groups=numbers[self.groups])
+
+    def slices(self) -> Iterator[tuple[int, slice]]:
+        bounds = pairwise([*self.starts.tolist(), len(self.values)])
+        return zip(self.groups.tolist(), starmap(slice, bounds), strict=True)
 
 
 class Grouping:
@@ -49,9 +55,9 @@ class Grouping:
 
 
 class GroupMoments:
-    """All groups' moments and extremes at once, for the fits that need no points.
+    """All groups' moments and extremes at once.
 
-    A few values of each group are kept too, from which a report draws the result.
+    A few values of each group are kept too, which a report draws where the fit needs no points.
     """
 
     def __init__(self, groups: Ints, table: Floats) -> None:
@@ -60,7 +66,7 @@ class GroupMoments:
     @classmethod
     def of(cls, runs: Runs) -> "GroupMoments":
         groups, values, starts = runs
-        table, sizes = np.empty((_HIGH + 1, len(groups))), np.diff(starts, append=len(values))
+        table, sizes = np.empty((_HIGH + 1, len(groups))), runs.sizes
         table[_LOW] = np.minimum.reduceat(values, starts)
         table[_HIGH] = np.maximum.reduceat(values, starts)
         magnitudes = np.maximum(-table[_LOW], table[_HIGH])
@@ -83,6 +89,10 @@ class GroupMoments:
         groups = np.append(self._groups, np.delete(later._groups, theirs))
         return GroupMoments(groups, np.hstack([table, np.delete(later._table, theirs, axis=1)]))
 
+    def by_group(self) -> dict[int, Moments]:
+        moments = starmap(Moments, self._table[_MOMENTS].T.tolist())
+        return dict(zip(self._groups.tolist(), moments, strict=True))
+
     def summaries(self) -> Iterator[tuple[int, Summary]]:
         points = np.sort(self._table[_LOW:].T)
         is_new = np.diff(points, prepend=-np.inf) > 0
@@ -94,9 +104,8 @@ class GroupMoments:
         weights[:, [0, -1]] = 1
         firsts = np.flatnonzero(is_new)
         values, weights = points.ravel()[firsts], np.add.reduceat(weights.ravel(), firsts)
-        ends = np.cumsum(is_new.sum(axis=1)).tolist()
-        entries = zip(
-            self._groups.tolist(), self._table[_MOMENTS].T.tolist(), [0, *ends], ends, strict=False
-        )
-        for group, moments, start, stop in entries:
-            yield group, Summary(values[start:stop], weights[start:stop], Moments(*moments), blur=1)
+        sizes = is_new.sum(axis=1)
+        runs = Runs(self._groups, values, np.cumsum(sizes) - sizes)
+        moments = self.by_group()
+        for group, rows in runs.slices():
+            yield group, Summary(values[rows], weights[rows], moments[group], blur=1)

@@ -26,6 +26,7 @@ from xformcli.pipeline.block import (
     in_lots,
 )
 from xformcli.pipeline.findings import Findings
+from xformcli.pipeline.group_points import GroupPile
 from xformcli.pipeline.groups import Grouping, GroupMoments
 from xformcli.pipeline.runner import Fold
 from xformcli.pipeline.totals import ends_in_a_total
@@ -62,14 +63,15 @@ class Survey:
         self._columns, self._rough = max(columns, 1), rough
         self.groups: dict[GroupKey, int] = {}
         self.moments: dict[int, GroupMoments] = {}
-        self.piles: dict[Key, Pile] = {}
+        self.piles: dict[int, Pile] = {}
+        self.group_piles: dict[int, GroupPile] = defaultdict(GroupPile)
         self.tallies: dict[Key, Counter[Any]] = defaultdict(Counter)
-        self.arrivals: list[tuple[Key, Summary | Floats]] = []
+        self.arrivals: dict[int, Summary | Floats] = {}
         """What has not yet been put on a pile."""
+        self.capacity = max(min(_POINTS // self._columns, CAPACITY), _LEAST_FOR_A_COLUMN)
 
-    def capacity(self, group: GroupKey | None) -> int:
-        if group is None:
-            return max(min(_POINTS // self._columns, CAPACITY), _LEAST_FOR_A_COLUMN)
+    @property
+    def _group_capacity(self) -> int:
         return max(min(_POINTS // self._columns // len(self.groups), CAPACITY), _LEAST_FOR_A_GROUP)
 
     def summarizer(self, position: int) -> Summarize:
@@ -92,26 +94,32 @@ class Survey:
         for position, moments in later.moments.items():
             earlier, moments = self.moments.get(position), moments.renumbered(numbers)
             self.moments[position] = earlier.merged(moments) if earlier else moments
-        for key, item in later.arrivals:
-            if key not in self.piles:
-                self.piles[key] = Pile(self.summarizer(key[0]))
-            self.piles[key].add(item, self.capacity(key[1]))
+        for position, item in later.arrivals.items():
+            if position not in self.piles:
+                self.piles[position] = Pile(self.summarizer(position))
+            self.piles[position].add(item, self.capacity)
+        room = 4 * min(_POINTS // self._columns, CAPACITY * len(self.groups))
+        for position, pile in later.group_piles.items():
+            self.group_piles[position].add(pile, numbers, self._group_capacity, room)
         for key, counts in later.tallies.items():
             merge_tally(self.tallies[key], counts)
 
     def settle(self) -> None:
-        self.arrivals = [
-            (key, pile.settle(self.capacity(key[1]))) for key, pile in self.piles.items()
-        ]
+        self.arrivals = {at: pile.settle(self.capacity) for at, pile in self.piles.items()}
         self.piles.clear()
+        for pile in self.group_piles.values():
+            pile.settle(self._group_capacity)
 
     def summaries(self) -> dict[Key, Summary]:
-        keys = list(self.groups)
-        return {key: item for key, item in self.arrivals if isinstance(item, Summary)} | {
-            (position, keys[group]): summary
-            for position, moments in self.moments.items()
-            for group, summary in moments.summaries()
+        found: dict[Key, Summary] = {
+            (at, None): item for at, item in self.arrivals.items() if isinstance(item, Summary)
         }
+        keys = list(self.groups)
+        for position, moments in self.moments.items():
+            pile = self.group_piles.get(position)
+            each = pile.summaries(moments.by_group()) if pile else moments.summaries()
+            found |= {(position, keys[group]): summary for group, summary in each}
+        return found
 
 
 class SurveyJob(Fold[Survey]):
@@ -199,10 +207,11 @@ class SurveyJob(Fold[Survey]):
         survey = self.start()
         if not rows.count:
             return survey
-        capacity, grouping = survey.capacity(None), None
+        capacity, grouping = survey.capacity, None
         if self.by:
             grouping = Grouping(rows.codes(WHOLE_ROWS))
             survey.add_groups(grouping.keys)
+        keys = list(survey.groups)
         for position, watch in self.watches.items():
             labels = None
             if position in rows.coded:
@@ -213,19 +222,19 @@ class SurveyJob(Fold[Survey]):
             else:
                 x = rows.column(position)
             present = x[~np.isnan(x)] if np.isnan(x.min()) else x
-            pieces = []
-            if grouping and len(present):
-                runs = grouping.split(x)
-                if watch.needs_points or watch.needs_tally:
-                    pieces = runs.pieces(grouping.keys)
-                else:
-                    survey.moments[position] = GroupMoments.of(runs)
+            runs = grouping.split(x) if grouping and len(present) else None
             if watch.needs_tally:
-                for group, values in [(None, present), *pieces]:
-                    survey.tallies[position, group] = tally(values, labels)
-            if not watch.is_text:
-                summarize = survey.summarizer(position)
-                whole = summarize(present, capacity) if len(present) > capacity else present.copy()
-                survey.arrivals.append(((position, None), whole))
-                survey.arrivals += [((position, group), values) for group, values in pieces]
+                survey.tallies[position, None] = tally(present, labels)
+            if runs and watch.needs_tally:
+                for group, some in runs.slices():
+                    survey.tallies[position, keys[group]] = tally(runs.values[some], labels)
+            if watch.is_text:
+                continue
+            summarize = survey.summarizer(position)
+            whole = summarize(present, capacity) if len(present) > capacity else present.copy()
+            survey.arrivals[position] = whole
+            if runs:
+                survey.moments[position] = GroupMoments.of(runs)
+            if runs and watch.needs_points:
+                survey.group_piles[position] = GroupPile(runs)
         return survey
