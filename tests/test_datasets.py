@@ -80,7 +80,11 @@ def test_decimals_mix_with_floats_only_if_no_digit_is_lost(shell, floats):
     shell("fit a.parquet b.parquet -t minmax x -o out.parquet")
     assert pq.read_table(shell / "out.parquet")["k"].to_pylist() == [1234.57, None, 0, 0.5]
     write("1", None, "12345678901234567890.12")
-    shell.fails("fit a.parquet b.parquet -t minmax x", "a.parquet", "'k'", "too many digits")
+    fit = "fit a.parquet b.parquet -t minmax"
+    shell.fails(f"{fit} x -o out.parquet", "a.parquet, row 3, column 'k'", "would be rounded")
+    assert Decimal(shell(f"{fit} x").rows[3][1]) == Decimal("12345678901234567890.12")
+    shell(f"{fit} k -o out.parquet")
+    assert pq.read_table(shell / "out.parquet")["k"][2].as_py() == 1
 
 
 def test_a_folder_is_replaced_only_when_asked_and_only_if_it_is_ours(shell, parts):

@@ -71,13 +71,39 @@ def test_a_fill_never_rounds_the_whole_numbers_around_it(shell, source):
     frame = pd.DataFrame({"n": pd.array([2**54, None, 2**53 + 1, 1], "Int64"), "x": range(4)})
     shell.write(source, frame)
     fit = f"fit {source} -m regression n"
-    shell.fails(f"{fit} -o out.parquet", "row 3", "9007199254740993 would be rounded")
+    shell.fails(f"{fit} -o out.parquet", "row 3", "'9007199254740993' would be rounded")
     assert shell(fit).rows[3][0] == "9007199254740993"
     shell(f"{fit} -o out.parquet --suffix _filled")
     assert pq.read_table(shell / "out.parquet")["n"][2].as_py() == 2**53 + 1
     for table in (frame, pa.table(frame)):
-        with pytest.raises(xformcli.DataError, match="column 'n': 9007199254740993 would be"):
+        with pytest.raises(xformcli.DataError, match="column 'n': '9007199254740993' would be"):
             xformcli.fit(table, missing={"n": "regression"}).apply(table)
+
+
+@pytest.mark.parametrize(
+    ("cell", "kept"),
+    [
+        ("602214076000000000000000", 6.02214076e23),
+        ("1.2345678901234568E+20", 1.2345678901234568e20),
+        ('"$9,007,199,254,740,992.00"', 2.0**53),
+        ("9007199254740993.0", None),
+        ('"9,007,199,254,740,993"', None),
+    ],
+)
+def test_rounding_is_judged_by_the_digits_written(shell, cell, kept):
+    shell.write("in.csv", f"x,y\n{cell},1\nNA,2\n1.5,3\n")
+    fit = "fit in.csv -m constant:value=0 x -o out.parquet"
+    if kept is None:
+        shell.fails(fit, "row 1", "would be rounded")
+    else:
+        shell(fit)
+        assert pq.read_table(shell / "out.parquet")["x"].to_pylist() == [kept, 0, 1.5]
+
+
+def test_nanosecond_stamps_stay_whole_around_their_median(shell):
+    start = 1_700_000_000 * 10**9
+    result = through(shell, pa.table({"x": [start + 1, None, start + 3]}), "-m median x")
+    assert result["x"].to_pylist() == [start + 1, start, start + 3]
 
 
 def test_pandas_metadata_stays_true(shell):

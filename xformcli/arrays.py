@@ -16,3 +16,8 @@ def run_starts(ordered: NDArray[np.generic]) -> Ints:
     is_start = np.ones(len(ordered), dtype=bool)
     np.not_equal(ordered[1:], ordered[:-1], out=is_start[1:])
     return np.flatnonzero(is_start)
+
+
+def run_sizes(starts: Ints, total: int) -> Ints:
+    sizes: Ints = np.concatenate([starts[1:], [total]]) - starts
+    return sizes

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xformcli.arrays import ONE_RUN, Floats, Ints
+from xformcli.arrays import ONE_RUN, Floats, Ints, run_sizes
 
 
 class Moments(NamedTuple):
@@ -40,9 +40,7 @@ def moments_of_runs(
     """Of the runs that begin at `starts`, given each one's size and largest absolute value."""
 
     def for_each_value(by_run: Floats) -> Floats:
-        return (
-            by_run if len(starts) == 1 else np.repeat(by_run, np.diff(starts, append=len(values)))
-        )
+        return by_run if len(starts) == 1 else np.repeat(by_run, run_sizes(starts, len(values)))
 
     units, means = _units(magnitudes), np.zeros(len(starts))
     deviations = values / for_each_value(units)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xformcli.arrays import ONE_RUN, Floats, Ints
+from xformcli.arrays import ONE_RUN, Floats, Ints, run_sizes
 
 _MOST_CUTS = 4096
 
@@ -20,7 +20,7 @@ class Points(NamedTuple):
 
     @property
     def sizes(self) -> Ints:
-        return _sizes(self.starts, len(self.values))
+        return run_sizes(self.starts, len(self.values))
 
     @classmethod
     def of(cls, ordered: Floats, weights: Floats | None = None, starts: Ints = ONE_RUN) -> "Points":
@@ -32,7 +32,7 @@ class Points(NamedTuple):
             return cls(ordered, np.ones(len(ordered)) if weights is None else weights, starts)
         firsts = np.flatnonzero(is_new)
         if weights is None:
-            weights = _sizes(firsts, len(ordered)).astype(np.float64)
+            weights = run_sizes(firsts, len(ordered)).astype(np.float64)
         else:
             weights = np.add.reduceat(weights, firsts)
         return cls(ordered.take(firsts), weights, np.searchsorted(firsts, starts))
@@ -42,7 +42,7 @@ class Points(NamedTuple):
         is_rows = self.weights.min() == self.weights.max() == 1
         cumulative = np.arange(1.0, len(self.values) + 1) if is_rows else np.cumsum(self.weights)
         firsts = _bucket_starts(self, cumulative, capacity)
-        lasts = firsts + _sizes(firsts, len(self.values)) - 1
+        lasts = firsts + run_sizes(firsts, len(self.values)) - 1
         weights = cumulative.take(lasts)
         weights[1:] = weights[1:] - weights[:-1]
         # Summed as shares of the total, so that nothing overflows.
@@ -61,11 +61,6 @@ def blur_of(capacity: int) -> float:
 
 def _even_cuts(capacity: int) -> int:
     return min(capacity // 5, _MOST_CUTS)
-
-
-def _sizes(starts: Ints, total: int) -> Ints:
-    sizes: Ints = np.concatenate([starts[1:], [total]]) - starts
-    return sizes
 
 
 def _bucket_starts(points: Points, cumulative: Floats, capacity: int) -> Ints:
@@ -94,7 +89,7 @@ def _bucket_starts(points: Points, cumulative: Floats, capacity: int) -> Ints:
     # Halving each bucket by value cuts at any wide gap inside it.
     is_start = is_start[:-2]
     firsts = np.flatnonzero(is_start)
-    lengths = _sizes(firsts, len(values))
+    lengths = run_sizes(firsts, len(values))
     middles = values.take(firsts) / 2 + values.take(firsts + lengths - 1) / 2
     is_upper = values > np.repeat(middles, lengths)
     is_start[1:] |= is_upper[1:] > is_upper[:-1]

@@ -22,7 +22,7 @@ from xformcli.pipeline.block import (
 )
 from xformcli.pipeline.editor import Bound, Editor, find_columns, refuse_repeated_names
 from xformcli.pipeline.findings import Findings
-from xformcli.pipeline.grouped import bundled
+from xformcli.pipeline.stacked_fits import bundled
 from xformcli.tables import buffers, text
 from xformcli.tables.edits import Edited, Field, Patch, Role
 from xformcli.tables.table import Table

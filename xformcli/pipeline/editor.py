@@ -11,8 +11,8 @@ from xformcli.errors import DataError, listing, quote
 from xformcli.params.model import Column, Params
 from xformcli.pipeline.block import INVALID, POOLED, Block, Reading
 from xformcli.pipeline.findings import Findings
-from xformcli.pipeline.grouped import ColumnFits
 from xformcli.pipeline.probe import probe
+from xformcli.pipeline.stacked_fits import ColumnFits
 from xformcli.tables.edits import Edited, Field
 from xformcli.tables.numbers import is_numeric
 from xformcli.tables.table import Table

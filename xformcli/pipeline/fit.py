@@ -17,10 +17,10 @@ from xformcli.missing.base import Evidence, Fill
 from xformcli.moments import Moments, merge_moments
 from xformcli.params.model import Column, CsvFacts, Fit, GroupKey, Params
 from xformcli.pipeline.block import INVALID, MISSING
-from xformcli.pipeline.grouped import ColumnFits
 from xformcli.pipeline.regressions import fit_regressions
 from xformcli.pipeline.runner import Runner
 from xformcli.pipeline.selection import Selection, select
+from xformcli.pipeline.stacked_fits import ColumnFits
 from xformcli.rules import Choice, Request, StepRequest
 from xformcli.summary import Summary
 from xformcli.tables import spelling, text

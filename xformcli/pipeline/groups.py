@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xformcli.arrays import Floats, Ints
+from xformcli.arrays import Floats, Ints, run_sizes
 from xformcli.moments import Moments, merge_moments, moments_of_runs
 from xformcli.params.model import GroupKey
 from xformcli.pipeline.block import Coded
@@ -25,7 +25,7 @@ class Runs(NamedTuple):
 
     @property
     def sizes(self) -> Ints:
-        return np.diff(self.starts, append=len(self.values))
+        return run_sizes(self.starts, len(self.values))
 
     def renumbered(self, numbers: Ints) -> "Runs":
         return self._replace(groups=numbers[self.groups])

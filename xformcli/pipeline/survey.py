@@ -35,6 +35,8 @@ from xformcli.summary import CAPACITY, Pile, Summarize, Summary
 # Columns share one budget of points, and so do groups.
 _POINTS = 1 << 21
 _LEAST_FOR_A_COLUMN, _LEAST_FOR_A_GROUP = 1024, 256
+# The more values wait to be merged, the fewer merges, and the more memory.
+_WAITING_FOR_A_POINT = 4
 TOTAL = "total"
 
 Key = tuple[int, GroupKey | None]
@@ -98,7 +100,7 @@ class Survey:
             if position not in self.piles:
                 self.piles[position] = Pile(self.summarizer(position))
             self.piles[position].add(item, self.capacity)
-        room = 4 * min(_POINTS // self._columns, CAPACITY * len(self.groups))
+        room = _WAITING_FOR_A_POINT * min(_POINTS // self._columns, CAPACITY * len(self.groups))
         for position, pile in later.group_piles.items():
             self.group_piles[position].add(pile, numbers, self._group_capacity, room)
         for key, counts in later.tallies.items():

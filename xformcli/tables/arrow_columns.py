@@ -1,6 +1,5 @@
 """An edited block as Arrow arrays, for Parquet and for tables in memory."""
 
-import re
 from collections.abc import Mapping, Sequence
 from itertools import count, pairwise
 
@@ -14,10 +13,10 @@ from xformcli.names import is_undecoded
 from xformcli.tables import buffers, column_types, text
 from xformcli.tables.edits import Edited, Field, Patch, Role
 from xformcli.tables.pandas_metadata import true_metadata
+from xformcli.tables.rounding import decimals_as_floats, refuse_rounding_around_fills
 from xformcli.tables.spelling import COMMA
 from xformcli.tables.table import Table
 
-_WHOLE = re.compile(rb"\s*[-+]?\d{1,400}\s*")
 _NAME_THE_ENCODING = "Parquet text is Unicode: name the file's encoding, as in --encoding cp1252."
 # Spark trusts this copy of the schema over the file's own.
 _SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
@@ -100,32 +99,16 @@ class ArrowColumns:
         if isinstance(values, np.ndarray):
             return buffers.from_numbers(values.view(np.int8) if field.role is Role.FLAG else values)
         if isinstance(values, Patch) and not field.is_text and kind == pa.float64():
-            refuse_rounding(field, self._fields, values, edited)
+            refuse_rounding_around_fills(field, self._fields, values, edited)
             return buffers.from_numbers(values.values)
         cells = edited.cells(field.source)
         if self._from_csv and kind != pa.string():
             cells = column_types.convert(cells, self._types[field.source], self._decimal_comma)
         elif self._from_csv:
             cells = _as_strings(cells, field.name)
+        elif kind == pa.float64() and pa.types.is_decimal(cells.type):
+            cells = decimals_as_floats(field, cells)
         return patched(cells, values, kind) if isinstance(values, Patch) else cells
-
-
-def refuse_rounding(field: Field, fields: Sequence[Field], patch: Patch, edited: Edited) -> None:
-    """Where a fill turns whole numbers into floats, the other cells must keep their values."""
-    is_long = (np.abs(patch.values) >= 2**53) & ~patch.where
-    rows = np.flatnonzero(is_long if edited.keep is None else is_long & edited.keep)
-    originals = (each.source for each in fields if each.role is Role.COPY)
-    if not len(rows) or field.source in originals:
-        return
-    cells = edited.cells(field.source)
-    if isinstance(cells, np.ndarray) or pa.types.is_floating(cells.type):
-        return
-    written = text.as_text(cells).take(buffers.from_numbers(rows)).to_pylist()
-    for row, cell in zip(rows.tolist(), written, strict=True):
-        if _WHOLE.fullmatch(cell or b"") and int(cell) != float(patch.values[row]):
-            problem = f"{int(cell)} would be rounded, as the fill makes the column float64"
-            hint = "Fill with a whole number, or keep the original with --suffix."
-            raise CellError(problem, hint, field.name, row)
 
 
 def _filtered(array: pa.Array, keep: Mask) -> pa.Array:
@@ -154,7 +137,7 @@ def holds(kind: pa.DataType, field: Field) -> bool:
             fills_as(buffers.from_cells([text.encode(str(fill)) for fill in field.fills]), kind)
             return True
         fills = buffers.from_numbers(np.array(field.fills, dtype=np.float64))
-        return bool(fills_as(fills, kind).cast(pa.float64()).equals(fills))
+        return bool(fills_as(fills, kind).cast(pa.float64(), safe=False).equals(fills))
     except pa.ArrowException:
         return False
 

@@ -1,6 +1,6 @@
 """Types for CSV columns on their way to Parquet: only those that lose nothing."""
 
-from decimal import Decimal
+import re
 
 import numpy as np
 import pyarrow as pa
@@ -30,6 +30,7 @@ _PATTERNS = {
 }
 _COULD_BE_THOUSANDS = r"^-?(\d+|[1-9]\d{0,2}\.\d{3})$"
 _SAFE_DIGITS = 15
+_NOT_DIGITS = re.compile(rb"(?<=[\d.,])[eE][-+]?\d+|\D")
 
 
 def common_type(first: str, second: str) -> str:
@@ -70,35 +71,30 @@ def type_of(cells: pa.Array, decimal_comma: bool, doubts: bool) -> str:
                 and pc.all(pc.match_substring_regex(cells, _COULD_BE_THOUSANDS)).as_py()
             ):
                 return DOUBTFUL
-            return STRING if kind == FLOAT and not _floats_are_exact(cells, typed) else kind
+            return STRING if kind == FLOAT and first_rounded(cells, typed) is not None else kind
     return STRING
 
 
-def exact_floats(decimals: pa.Array) -> pa.Array:
-    """Raises ArrowInvalid where a decimal has more digits than a float holds."""
-    # By way of text, as the direct cast does not round correctly.
-    cells = pc.replace_substring_regex(decimals.cast(pa.string()), r"(\.\d+?)0+$", r"\1")
-    doubles = cells.cast(pa.float64())
-    if not _floats_are_exact(cells.drop_null().view(pa.binary()), doubles.drop_null()):
-        raise pa.ArrowInvalid("some have too many digits")
-    return doubles
-
-
-def _floats_are_exact(cells: pa.Array, doubles: pa.Array) -> bool:
-    """Whether each float, printed to as many digits as its cell has, gives the cell's value."""
+def first_rounded(cells: pa.Array, doubles: pa.Array) -> int | None:
+    """The first row whose float, printed to as many digits as its cell has, gives other digits."""
     values = np.abs(buffers.view(doubles, np.float64))
     is_long = np.diff(buffers.offsets_and_data(cells)[0]) > _SAFE_DIGITS
-    doubtful = buffers.from_mask(is_long | (values < 1e-300) | (values > 1e300))
-    cells, doubles = cells.filter(doubtful), doubles.filter(doubtful)
+    rows = np.flatnonzero(
+        (is_long | (values < 1e-300) | (values > 1e300)) & ~buffers.nulls(doubles)
+    )
+    cells, doubles = (each.take(buffers.from_numbers(rows)) for each in (cells, doubles))
     differs = pc.not_equal(cells, doubles.cast(pa.string()).view(pa.binary()))
-    for cell, value in zip(
-        cells.filter(differs).to_pylist(), doubles.filter(differs).to_pylist(), strict=True
-    ):
-        written = Decimal(cell.decode())
-        digits = len(written.as_tuple().digits)
-        if written not in (Decimal(repr(value)), Decimal(f"{value:.{digits - 1}e}")):
-            return False
-    return True
+    doubtful = rows[buffers.to_mask(differs)].tolist()
+    for row, cell in zip(doubtful, cells.filter(differs).to_pylist(), strict=True):
+        digits, value = _digits(cell), float(values[row])
+        printed = (repr(value), f"{value:.{max(len(digits) - 1, 0)}e}")
+        if digits.rstrip(b"0") not in (_digits(each.encode()).rstrip(b"0") for each in printed):
+            return int(row)
+    return None
+
+
+def _digits(number: bytes) -> bytes:
+    return _NOT_DIGITS.sub(b"", number).lstrip(b"0")
 
 
 def convert(cells: pa.Array, kind: str, decimal_comma: bool) -> pa.Array:

@@ -13,10 +13,11 @@ import pyarrow.compute as pc
 from xformcli.arrays import Mask
 from xformcli.errors import DataError, quote
 from xformcli.tables import text
-from xformcli.tables.arrow_columns import fills_as, holds, refuse_rounding
+from xformcli.tables.arrow_columns import fills_as, holds
 from xformcli.tables.edits import Edited, Field, Patch, Role
 from xformcli.tables.memory import BLOCK_ROWS, MemoryPart
 from xformcli.tables.parts import Chunk, Decoded, Typed, Wanted
+from xformcli.tables.rounding import refuse_rounding_around_fills
 
 _OBJECT_TYPES = {
     **dict.fromkeys(("floating", "mixed-integer-float", "decimal", "empty"), pa.float64()),
@@ -91,7 +92,9 @@ class FramePart(MemoryPart):
         for at, field in enumerate(fields):
             if field.role is Role.PATCH and not field.is_text and columns[at].dtype.kind == "f":
                 for block in blocks:
-                    refuse_rounding(field, fields, cast(Patch, block.values[at]), block)
+                    refuse_rounding_around_fills(
+                        field, fields, cast(Patch, block.values[at]), block
+                    )
         result = pd.DataFrame(columns, index=frame.index, copy=False)
         if [field.name for field in fields] == self.names:
             result.columns = frame.columns

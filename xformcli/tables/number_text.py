@@ -11,7 +11,8 @@ from xformcli.arrays import Floats, Ints
 from xformcli.tables import buffers
 from xformcli.tables.buffers import Bytes
 
-_SAMPLE = 4096
+# On real tables, looking values up is quicker where under a third of a sample are distinct.
+_SAMPLE, _FEW, _WORTH_A_SAMPLE = 4096, 4096 // 3, 32_768
 
 
 def format_rows(
@@ -20,8 +21,7 @@ def format_rows(
     """For each row, one cell that holds all of `columns`, and a byte to overwrite if asked."""
     values = np.concatenate(columns).reshape(len(columns), -1).T.ravel()
     bits = buffers.from_numbers(values.view(np.int64))
-    if len(values) > 8 * _SAMPLE and len(pc.unique(bits[:_SAMPLE])) < _SAMPLE // 3:
-        # Counts and ratings have so few values that looking one up beats formatting it.
+    if len(values) > _WORTH_A_SAMPLE and len(pc.unique(bits[:_SAMPLE])) < _FEW:
         coded = pc.dictionary_encode(bits)
         # One more, as the last has a bracket in place of its delimiter.
         distinct = np.append(buffers.view(coded.dictionary, np.float64), 0.0)

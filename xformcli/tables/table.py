@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from xformcli.errors import DataError, listing, printable, quote
 from xformcli.names import Names
-from xformcli.tables import buffers, column_types, signatures, text
+from xformcli.tables import buffers, signatures, text
 from xformcli.tables.csv_reader import CsvPart
 from xformcli.tables.dialect import Dialect, ReadOptions, Text, find_layout
 from xformcli.tables.listing import list_inputs
@@ -58,8 +58,9 @@ class Member:
 
     def _cast(self, cells: pa.Array, position: int, kind: pa.DataType) -> pa.Array:
         try:
-            is_decimal = pa.types.is_decimal(cells.type) and pa.types.is_floating(kind)
-            return column_types.exact_floats(cells) if is_decimal else cells.cast(kind)
+            # These may lose digits as floats, which matters only to some outputs.
+            is_left = pa.types.is_decimal(cells.type) and pa.types.is_floating(kind)
+            return cells if is_left else cells.cast(kind)
         except pa.ArrowException as error:
             name = self.part.names[self.order[position] if self.order else position]
             raise DataError(
