@@ -36,7 +36,7 @@ from xformcli.summary import CAPACITY, Pile, Summarize, Summary
 _POINTS = 1 << 21
 _LEAST_FOR_A_COLUMN, _LEAST_FOR_A_GROUP = 1024, 256
 # The more values wait to be merged, the fewer merges, and the more memory.
-_WAITING_FOR_A_POINT = 4
+_WAITING_FOR_A_POINT = 3
 TOTAL = "total"
 
 Key = tuple[int, GroupKey | None]
