@@ -39,6 +39,7 @@ class Points(NamedTuple):
 
     def thinned(self, capacity: int) -> "Points":
         """In each run of over `capacity` points, neighbours become their mean."""
+        # A running sum is slow, and most full-precision columns have no ties.
         is_rows = self.weights.min() == self.weights.max() == 1
         cumulative = np.arange(1.0, len(self.values) + 1) if is_rows else np.cumsum(self.weights)
         firsts = _bucket_starts(self, cumulative, capacity)

@@ -10,6 +10,7 @@ from xformcli.arrays import Floats, Ints, run_sizes
 from xformcli.moments import Moments, merge_moments, moments_of_runs
 from xformcli.params.model import GroupKey
 from xformcli.pipeline.block import Coded
+from xformcli.points import Points
 from xformcli.summary import Summary
 
 # A table has a column for each group. Its rows are the moments, and then these.
@@ -94,18 +95,14 @@ class GroupMoments:
         return dict(zip(self._groups.tolist(), moments, strict=True))
 
     def summaries(self) -> Iterator[tuple[int, Summary]]:
-        points = np.sort(self._table[_LOW:].T)
-        is_new = np.diff(points, prepend=-np.inf) > 0
-        weights = (
-            np.maximum(self._table[0] - 2, 1)[:, None]
-            / (points.shape[1] - 2)
-            * np.ones_like(points)
+        kept = np.sort(self._table[_LOW:].T)
+        width = kept.shape[1]
+        rows_each = np.maximum(self._table[0] - 2, 1)[:, None] / (width - 2) * np.ones_like(kept)
+        rows_each[:, [0, -1]] = 1
+        values, weights, starts = Points.of(
+            kept.ravel(), rows_each.ravel(), np.arange(0, kept.size, width)
         )
-        weights[:, [0, -1]] = 1
-        firsts = np.flatnonzero(is_new)
-        values, weights = points.ravel()[firsts], np.add.reduceat(weights.ravel(), firsts)
-        sizes = is_new.sum(axis=1)
-        runs = Runs(self._groups, values, np.cumsum(sizes) - sizes)
+        runs = Runs(self._groups, values, starts)
         moments = self.by_group()
         for group, rows in runs.slices():
             yield group, Summary(values[rows], weights[rows], moments[group], blur=1)

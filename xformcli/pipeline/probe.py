@@ -60,7 +60,7 @@ def probe(
     for number, block in enumerate(blocks):
         for position in sorted(unsettled if number == 0 else ambiguous):
             cells = block.cells(position)
-            sample = cells[:_SAMPLE_ROWS]
+            sample = cells[:_SAMPLE_ROWS] if number == 0 else cells
             is_nested = cells.type.num_fields
             numbers = None if is_nested else read_numbers(sample, missing, None, doubt_points)
             if numbers is None or (number == 0 and _is_mostly_text(numbers)):

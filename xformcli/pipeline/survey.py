@@ -165,9 +165,10 @@ class SurveyJob(Fold[Survey]):
 
     def read_valid(self, block: Block) -> tuple[dict[int, Floats], dict[int, Coded], Mask | None]:
         """The watched columns with invalid values blanked, and the rows that are not dropped."""
-        numbers, coded, invalid, drops = {}, {}, {}, []
+        coded, invalid, drops = {}, {}, []
         block.read_together(self._numeric, self._finds_codes)
-        unsound = set(self._with_gaps_or_invalid(block))
+        numbers = {position: block.numbers(position) for position in self._numeric}
+        unsound = set(self._with_gaps_or_invalid(block, numbers))
         for position, watch in self.watches.items():
             gaps: Mask | None = None
             if watch.is_text:
@@ -176,7 +177,7 @@ class SurveyJob(Fold[Survey]):
                     codes, labels = block.labels(position)
                     coded[position] = Coded(np.where(gaps, -1, codes), labels)
             else:
-                x = numbers[position] = block.numbers(position)
+                x = numbers[position]
                 if position in unsound:
                     gaps = np.isnan(x)
                     if (bad := (x <= watch.floor) | (x == np.inf)).any():
@@ -194,9 +195,9 @@ class SurveyJob(Fold[Survey]):
             numbers[position] = np.where(bad, np.nan, numbers[position])
         return numbers, coded, keep
 
-    def _with_gaps_or_invalid(self, block: Block) -> Iterator[int]:
+    def _with_gaps_or_invalid(self, block: Block, numbers: dict[int, Floats]) -> Iterator[int]:
         for some in in_lots(self._numeric if block.rows else [], TOGETHER if block.is_short else 1):
-            columns = [block.numbers(position) for position in some]
+            columns = [numbers[position] for position in some]
             x = np.array(columns) if len(some) > 1 else columns[0][None]
             for at, low, high in zip(some, x.min(axis=1), x.max(axis=1), strict=True):
                 if not (self.watches[at].floor < low and high < np.inf):

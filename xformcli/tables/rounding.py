@@ -16,14 +16,14 @@ def refuse_rounding_around_fills(
     field: Field, fields: Sequence[Field], patch: Patch, edited: Edited
 ) -> None:
     """Past 2⁵³ floats skip whole numbers, so identifiers and time stamps would merge."""
+    cells = edited.cells(field.source)
+    if isinstance(cells, np.ndarray) or pa.types.is_floating(cells.type):
+        return
     is_long = (np.abs(patch.values) >= 2**53) & ~patch.where
     if edited.keep is not None:
         is_long &= edited.keep
     originals = (each.source for each in fields if each.role is Role.COPY)
-    if not is_long.any() or field.source in originals:
-        return
-    cells = edited.cells(field.source)
-    if not (isinstance(cells, np.ndarray) or pa.types.is_floating(cells.type)):
+    if is_long.any() and field.source not in originals:
         doubles = buffers.from_numbers(np.where(is_long, patch.values, np.nan))
         _refuse_any(field, text.as_text(cells), doubles, "Keep the original too, with --suffix.")
 

@@ -58,9 +58,7 @@ class Member:
 
     def _cast(self, cells: pa.Array, position: int, kind: pa.DataType) -> pa.Array:
         try:
-            # These may lose digits as floats, which matters only to some outputs.
-            is_left = pa.types.is_decimal(cells.type) and pa.types.is_floating(kind)
-            return cells if is_left else cells.cast(kind)
+            return cells.cast(kind)
         except pa.ArrowException as error:
             name = self.part.names[self.order[position] if self.order else position]
             raise DataError(
@@ -199,8 +197,15 @@ def _unify(schema: pa.Schema, members: Sequence[Member]) -> pa.Schema:
             fields[position] = _common_field(fields[position], other, member.part.name)
     for member in members if differing else ():
         pairs = enumerate(zip(fields, fields_of(member), strict=True))
-        member.casts = {at: common.type for at, (common, own) in pairs if common.type != own.type}
+        member.casts = {
+            at: common.type for at, (common, own) in pairs if _is_cast(own.type, common.type)
+        }
     return pa.schema(fields, schema.metadata)
+
+
+def _is_cast(own: pa.DataType, common: pa.DataType) -> bool:
+    """Decimals may lose digits as floats, so they are left for the outputs that need floats."""
+    return own != common and not (pa.types.is_decimal(own) and pa.types.is_floating(common))
 
 
 def _common_field(ours: pa.Field, theirs: pa.Field, file_name: str) -> pa.Field:
