@@ -12,11 +12,11 @@ from distributed import LocalCluster
 from printing import row, table
 from speed import FOLDER, XFORM, best_of, made, run
 
-from xformcli.pipeline.runner import Runner
-from xformcli.pipeline.selection import select
-from xformcli.rules import Request, parse_transform
-from xformcli.tables.dialect import ReadOptions
-from xformcli.tables.table import open_table
+from xformcli.engine.runner import Runner
+from xformcli.formats.csv.layout import ReadOptions
+from xformcli.plan.decide import select
+from xformcli.plan.rules import Request, parse_transform
+from xformcli.table.table import open_table
 
 TERABYTE, CORES_A_WORKER = 1e12, 4
 

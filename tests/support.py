@@ -17,6 +17,7 @@ import jsonschema
 import numpy as np
 import pandas as pd
 import pytest
+from forked import run_forked
 
 import xformcli
 
@@ -62,6 +63,10 @@ class Result(NamedTuple):
         return json.loads(self.data)
 
 
+def _words(arguments):
+    return shlex.split(arguments) if isinstance(arguments, str) else arguments
+
+
 class Shell:
     def __init__(self, folder):
         self.folder = folder
@@ -91,16 +96,24 @@ class Shell:
         return json.loads((self.folder / name).read_bytes())
 
     def start(self, arguments, **options):
-        words = shlex.split(arguments) if isinstance(arguments, str) else arguments
-        return subprocess.Popen([XFORM, *words], cwd=self.folder, env=self.environment, **options)
+        command = [XFORM, *_words(arguments)]
+        return subprocess.Popen(command, cwd=self.folder, env=self.environment, **options)
+
+    def _run(self, arguments, stdin, **options):
+        # What Python reads as it starts, and a process's own limits, need a new process.
+        if not options and self.environment.get("PYTHONPATH") == os.environ.get("PYTHONPATH"):
+            return run_forked(_words(arguments), self.folder, self.environment, stdin)
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        with self.start(arguments, **pipes, **options) as process:
+            data, errors = process.communicate(stdin)
+        return process.returncode, data, errors
 
     def __call__(self, arguments, stdin=b"", status=0, **options):
         """Run xform, expect an exit status, and validate any params file that it wrote."""
         before = {path: path.stat().st_mtime_ns for path in self.folder.glob("*.json")}
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        with self.start(arguments, **pipes, **options) as process:
-            data, errors = process.communicate(stdin.encode() if isinstance(stdin, str) else stdin)
-        result = Result(process.returncode, data, errors.decode())
+        stdin = stdin.encode() if isinstance(stdin, str) else stdin
+        exit_status, data, errors = self._run(arguments, stdin, **options)
+        result = Result(exit_status, data, errors.decode())
         assert "Traceback" not in result.errors
         assert "Warning" not in result.errors
         assert result.status == status, result.errors

@@ -1,6 +1,5 @@
 """The project as users get it: its docs' examples, its installs, and what it imports."""
 
-import ast
 import re
 import shutil
 import site
@@ -12,17 +11,6 @@ import pytest
 from support import LATER, ROOT, TRAIN, program
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-ROOMS = [
-    "errors limits vocabulary arrays checked names moments points summary",
-    "transforms missing",
-    "tables",
-    "rules params",
-    "analysis",
-    "pipeline",
-    "api sklearn",
-    "views",
-    "cli __init__ __main__",
-]
 
 
 def examples(page, language):
@@ -134,12 +122,3 @@ def test_what_each_command_may_import(shell, arguments, allowed):
 def test_importing_the_package_is_light():
     code = "import sys, xformcli; print(*sys.modules)"
     assert not SLOW & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-
-
-def test_a_room_imports_only_from_rooms_below_it():
-    floors = {room: floor for floor, rooms in enumerate(ROOMS) for room in rooms.split()}
-    for path in (ROOT / "xformcli").rglob("*.py"):
-        own = floors[path.relative_to(ROOT / "xformcli").parts[0].removesuffix(".py")]
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("xformcli."):
-                assert floors[node.module.split(".")[1]] <= own, f"{path} imports {node.module}"

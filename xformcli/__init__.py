@@ -5,7 +5,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from xformcli.errors import DataError, ParamsError, UsageError, XformError
+from xformcli.core.errors import DataError, ParamsError, UsageError, XformError
 
 if TYPE_CHECKING:
     from xformcli.api import Fitted, fit, load

@@ -6,23 +6,23 @@ from typing import Any, Literal, TypeVar
 
 import pyarrow as pa
 
-from xformcli.checked import Node
-from xformcli.errors import UsageError
+from xformcli.core.checked import Node
+from xformcli.core.errors import UsageError
+from xformcli.core.vocabulary import INVALID_MODES
+from xformcli.files.listing import single_source
+from xformcli.files.outputs import Outputs, check_destinations
+from xformcli.formats.memory.arrow_table import ArrowPart, MemoryPart
 from xformcli.params import dump
 from xformcli.params.load import from_bytes
 from xformcli.params.load import load as load_params
 from xformcli.params.model import Params
-from xformcli.pipeline.apply import Applier
-from xformcli.pipeline.editor import Editor
-from xformcli.pipeline.fit import fit as fit_table
-from xformcli.pipeline.in_memory import edit_in_memory, runner_for
-from xformcli.pipeline.invert import Inverter
-from xformcli.rules import Request, parse_fill, parse_transform
-from xformcli.tables.listing import single_source
-from xformcli.tables.memory import ArrowPart, MemoryPart
-from xformcli.tables.outputs import Outputs, check_destinations
-from xformcli.tables.table import Table
-from xformcli.vocabulary import INVALID_MODES
+from xformcli.passes.fitting.fit import fit as fit_table
+from xformcli.passes.rewriting.apply import Applier
+from xformcli.passes.rewriting.editor import Editor
+from xformcli.passes.rewriting.in_memory import edit_in_memory, runner_for
+from xformcli.passes.rewriting.invert import Inverter
+from xformcli.plan.rules import Request, parse_fill, parse_transform
+from xformcli.table.table import Table
 
 Data = TypeVar("Data")
 Invalid = Literal["error", "missing", "clip"]
@@ -158,7 +158,7 @@ def load(path: str | os.PathLike[str]) -> Fitted:
 def as_part(data: Any) -> MemoryPart:
     if isinstance(data, pa.Table):
         return ArrowPart(data)
-    from xformcli.tables import frames
+    from xformcli.formats.memory import frames
 
     if not frames.is_frame(data):
         raise UsageError(

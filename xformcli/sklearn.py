@@ -9,9 +9,9 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from xformcli import api
-from xformcli.errors import DataError, UsageError
+from xformcli.core.errors import DataError, UsageError
 from xformcli.missing import AUTO, DROP
-from xformcli.rules import parse_fill
+from xformcli.plan.rules import parse_fill
 
 
 class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]

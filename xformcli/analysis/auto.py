@@ -10,11 +10,11 @@ import numpy as np
 
 from xformcli.analysis import shapes
 from xformcli.analysis.normality import NormalityGauge
-from xformcli.errors import DataError
-from xformcli.summary import Summary
+from xformcli.core.errors import DataError
+from xformcli.steps.step import Step, fit_step
+from xformcli.summary.column import Summary
 from xformcli.transforms import TRANSFORMS
-from xformcli.transforms.base import Given
-from xformcli.transforms.step import Step, fit_step
+from xformcli.transforms.shared.base import Given
 
 LEAST_ROWS_FOR_SCORES = 100
 _SEARCH_POINTS, _KNOTS = 2048, 200

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xformcli.arrays import Floats
+from xformcli.core.arrays import Floats
 from xformcli.params.model import Profile, Tie
-from xformcli.summary import Summary
+from xformcli.summary.column import Summary
 
 FALSE_ALARMS = 0.025
 """The chance, shared among the columns, that a test mistakes noise for drift."""

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from xformcli.summary import Summary
+from xformcli.summary.column import Summary
 
 IDENTIFIER, FLAG, EMPTY, CONSTANT = "identifier", "two-valued flag", "no values", "constant"
 SMALL_CODES = "small integer codes"

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from xformcli.arrays import Floats
-from xformcli.summary import Summary
-from xformcli.transforms.scores import normal_quantiles
+from xformcli.core.arrays import Floats
+from xformcli.summary.column import Summary
+from xformcli.transforms.quantile.scores import normal_quantiles
 
 
 class NormalityGauge:

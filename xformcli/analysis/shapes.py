@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from xformcli.summary import Summary
-from xformcli.transforms.scores import normal_quantiles
+from xformcli.summary.column import Summary
+from xformcli.transforms.quantile.scores import normal_quantiles
 
 _TAIL_RANKS = np.array([0.01, 0.03, 0.25, 0.5, 0.75, 0.97, 0.99])
 # For a normal: the mean distance to its 1% and 3% points, over the distance to its quartile.

@@ -11,7 +11,7 @@ from typing import NoReturn
 import click
 
 from xformcli.cli.group import xform
-from xformcli.errors import XformError, printable
+from xformcli.core.errors import XformError, printable
 
 COMPLETION_VARIABLE = "_XFORM_COMPLETE"
 

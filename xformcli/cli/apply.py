@@ -9,7 +9,7 @@ from xformcli.cli import options
 from xformcli.cli.help import epilog
 
 if TYPE_CHECKING:
-    from xformcli.pipeline.editor import Editor
+    from xformcli.passes.rewriting.editor import Editor
 
 
 @click.command(
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 @options.running
 def apply(**given: Any) -> None:
     """Apply a params file to new data, without refitting."""
-    from xformcli.pipeline.apply import Applier
+    from xformcli.passes.rewriting.apply import Applier
 
     rewrite(given, Applier)
 
@@ -32,7 +32,7 @@ def apply(**given: Any) -> None:
 def rewrite(given: Mapping[str, Any], make_editor: "Callable[..., Editor]") -> None:
     """All that `apply` and `invert` do alike."""
     from xformcli.cli.invocation import Invocation
-    from xformcli.pipeline import files
+    from xformcli.passes.rewriting import files
 
     invocation = Invocation(given)
     destination, params = invocation.destination(), invocation.load_params()

@@ -7,7 +7,7 @@ import click
 
 from xformcli.cli import options
 from xformcli.cli.help import epilog
-from xformcli.vocabulary import DEFAULT_MAX_DRIFT
+from xformcli.core.vocabulary import DEFAULT_MAX_DRIFT
 
 FAILED = 3
 
@@ -39,8 +39,8 @@ def check(max_drift: float, **given: Any) -> int:
     jumps, or a distribution has drifted.
     """
     from xformcli.cli.invocation import Invocation
-    from xformcli.pipeline.checkup import check_table
-    from xformcli.tables.outputs import Outputs
+    from xformcli.files.outputs import Outputs
+    from xformcli.passes.check import check_table
     from xformcli.views import checkup as view
     from xformcli.views.terminal import print_json, say_remarks
 

@@ -75,11 +75,11 @@ def fit(**given: Any) -> None:
     names or quoted globs. With no -t and no -m, the rule is -t auto '*'.
     """
     from xformcli.cli.invocation import Invocation
-    from xformcli.pipeline import files
-    from xformcli.pipeline.fit import fit as fit_table
-    from xformcli.pipeline.heap import release_freed_memory
-    from xformcli.rules import Request, parse_fill, parse_transform
-    from xformcli.tables.outputs import Outputs, is_folder
+    from xformcli.engine.heap import release_freed_memory
+    from xformcli.files.outputs import Outputs, is_folder
+    from xformcli.passes.fitting.fit import fit as fit_table
+    from xformcli.passes.rewriting import files
+    from xformcli.plan.rules import Request, parse_fill, parse_transform
     from xformcli.views.outcome import print_fit, shape_changes
 
     request = Request(
@@ -113,7 +113,7 @@ def fit(**given: Any) -> None:
 
 
 def _beside(output: str) -> str | None:
-    from xformcli.tables.listing import SIDECAR_SUFFIX
-    from xformcli.tables.outputs import is_stream
+    from xformcli.files.listing import SIDECAR_SUFFIX
+    from xformcli.files.outputs import is_stream
 
     return None if is_stream(output) else output.rstrip("/" + os.sep) + SIDECAR_SUFFIX

@@ -30,8 +30,8 @@ from xformcli.cli.help import epilog
 def inspect(**given: Any) -> None:
     """Profile the columns, and show what auto would pick and why."""
     from xformcli.cli.invocation import Invocation
-    from xformcli.pipeline.inspection import inspect_table
-    from xformcli.tables.outputs import Outputs
+    from xformcli.files.outputs import Outputs
+    from xformcli.passes.inspect import inspect_table
     from xformcli.views import inspection as view
     from xformcli.views.terminal import print_json, say_remarks
 

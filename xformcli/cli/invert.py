@@ -29,7 +29,7 @@ from xformcli.cli.help import epilog
 @options.running
 def invert(aliases: tuple[str, ...], **given: Any) -> None:
     """Bring transformed columns back to their original units."""
-    from xformcli.pipeline.invert import Inverter, split_alias
+    from xformcli.passes.rewriting.invert import Inverter, split_alias
 
     def make_inverter(params: Any, table: Any, **settings: Any) -> Inverter:
         pairs = dict(map(partial(split_alias, params), aliases))

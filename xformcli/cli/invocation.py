@@ -6,16 +6,16 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
-from xformcli.errors import UsageError
+from xformcli.core.errors import UsageError
+from xformcli.engine.heap import reuse_freed_memory
+from xformcli.engine.runner import Runner
+from xformcli.files.listing import single_source
+from xformcli.files.outputs import Outputs, check_destinations
+from xformcli.files.sources import STANDARD_STREAM, FileSource, Source
+from xformcli.formats.csv.layout import ReadOptions
+from xformcli.formats.destination import Destination
 from xformcli.params.model import Params
-from xformcli.pipeline.heap import reuse_freed_memory
-from xformcli.pipeline.runner import Runner
-from xformcli.tables.destination import Destination
-from xformcli.tables.dialect import ReadOptions
-from xformcli.tables.listing import single_source
-from xformcli.tables.outputs import Outputs, check_destinations
-from xformcli.tables.sources import STANDARD_STREAM, FileSource, Source
-from xformcli.tables.table import Table, open_table
+from xformcli.table.table import Table, open_table
 
 if TYPE_CHECKING:
     from xformcli.views.sections import Section
@@ -86,7 +86,7 @@ class Invocation:
             display = ProgressBar()
         with display or nullcontext():
             if options["cluster"]:
-                from xformcli.pipeline.cluster import ClusterRunner
+                from xformcli.engine.cluster import ClusterRunner
 
                 runner: Runner = ClusterRunner(options["cluster"], display)
             else:

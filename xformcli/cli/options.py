@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from xformcli import limits
-from xformcli.vocabulary import DELIMITER_NAMES, INVALID_MODES
+from xformcli.core import limits
+from xformcli.core.vocabulary import DELIMITER_NAMES, INVALID_MODES
 
 Decorator = Callable[[Any], Any]
 PATH = click.Path(readable=False)

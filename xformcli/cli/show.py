@@ -11,8 +11,8 @@ from xformcli.cli.help import epilog
 @options.as_json
 def show(params_path: str, as_json: bool) -> None:
     """Print a params file as formulas with the fitted numbers."""
+    from xformcli.files.listing import single_source
     from xformcli.params.load import load
-    from xformcli.tables.listing import single_source
     from xformcli.views import formulas
     from xformcli.views.terminal import print_json, write
 

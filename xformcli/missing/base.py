@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
-    from xformcli.summary import Summary
+    from xformcli.summary.column import Summary
 
 Fill = float | str
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from xformcli.arrays import Floats
+from xformcli.core.arrays import Floats
 from xformcli.missing.regression import Regression, complete
 
 WIDEST_MODEL = 128

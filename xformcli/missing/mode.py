@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from xformcli.arrays import Floats
+from xformcli.core.arrays import Floats
 
 # Past this many distinct values only the commonest are counted, which keeps memory flat.
 MOST_TALLIED = 50_000

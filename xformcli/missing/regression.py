@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xformcli.arrays import Floats, Ints, Mask
+from xformcli.core.arrays import Floats, Ints, Mask
 
 _FLOATS_AT_ONCE = 1 << 21
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import orjson
 
-from xformcli import limits
-from xformcli.errors import DataError
+from xformcli.core import limits
+from xformcli.core.errors import DataError
 from xformcli.params.model import FORMAT, Column, Fit, Params, Profile
-from xformcli.transforms.step import Step
+from xformcli.steps.step import Step
 
 
 def to_bytes(params: Params) -> bytes:

@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from xformcli import limits
-from xformcli.checked import Node
-from xformcli.errors import ParamsError, printable, quote, suggestion
+from xformcli.core import limits
+from xformcli.core.checked import Node
+from xformcli.core.errors import ParamsError, printable, quote, suggestion
+from xformcli.core.vocabulary import INVALID_MODES
+from xformcli.files.sources import Source
+from xformcli.formats.arrow.column_types import ARROW_TYPES
 from xformcli.missing import AUTO, REGRESSION, STRATEGIES
 from xformcli.missing.base import Fill
 from xformcli.missing.regression import Regression
 from xformcli.params.model import FORMAT, Column, CsvFacts, Fit, Params, Profile, Tie
-from xformcli.tables.column_types import ARROW_TYPES
-from xformcli.tables.sources import Source
+from xformcli.steps.step import Step
+from xformcli.steps.tails import End, SlowTails
 from xformcli.transforms import TRANSFORMS
-from xformcli.transforms.step import Step
-from xformcli.transforms.tails import End, SlowTails
 from xformcli.transforms.zscore import ZScore
-from xformcli.vocabulary import INVALID_MODES
 
 
 def load(source: Source) -> Params:

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from xformcli.arrays import Floats
+from xformcli.core.arrays import Floats
 from xformcli.missing import DROP_COLUMN, KEEP, REGRESSION
 from xformcli.missing.base import Fill, Strategy
 from xformcli.missing.regression import Regression
-from xformcli.transforms.step import Step
+from xformcli.steps.step import Step
 
 FORMAT = 1
 

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from xformcli.transforms.base import Transform
+    from xformcli.transforms.shared.base import Transform
 
 
 class Entry(NamedTuple):
@@ -16,7 +16,7 @@ class Entry(NamedTuple):
 
     @property
     def kind(self) -> "type[Transform]":
-        module, _, name = self.location.partition(".")
+        module, _, name = self.location.rpartition(".")
         kind: type[Transform] = getattr(import_module(f"{__name__}.{module}"), name)
         return kind
 
@@ -30,7 +30,9 @@ TRANSFORMS = {
     "zscore": Entry("zscore.ZScore", "(x - mean)/std, for Gaussian or scarce data"),
     "robust": Entry("robust.Robust", "(x - median)/IQR, which outliers do not move"),
     "minmax": Entry("minmax.MinMax", "from 0 to 1 on the fitted data"),
-    "quantile": Entry("quantile.Quantile", "ranks, normal scores (output=normal) or bins (bins=N)"),
+    "quantile": Entry(
+        "quantile.ranks.Quantile", "ranks, normal scores (output=normal) or bins (bins=N)"
+    ),
 }
 AUTO = "auto"
 ABOUT = {name: entry.about for name, entry in TRANSFORMS.items()} | {

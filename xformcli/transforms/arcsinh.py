@@ -6,11 +6,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from xformcli.arrays import Floats
-from xformcli.checked import Node
-from xformcli.summary import Summary
-from xformcli.transforms.base import Given, Notify, number_or_fit, parameter, scaled
-from xformcli.transforms.likelihood import Differentiable, at_bound, least_scale, most_likely
+from xformcli.core.arrays import Floats
+from xformcli.core.checked import Node
+from xformcli.summary.column import Summary
+from xformcli.transforms.shared.base import Given, Notify, number_or_fit, parameter, scaled
+from xformcli.transforms.shared.likelihood import Differentiable, at_bound, least_scale, most_likely
 from xformcli.transforms.sinh_arcsinh import fit_shape
 
 

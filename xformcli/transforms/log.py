@@ -6,12 +6,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from xformcli.arrays import Floats
-from xformcli.checked import Node
-from xformcli.summary import Summary
-from xformcli.transforms.base import Given, Notify, number_or_fit, parameter, plus
-from xformcli.transforms.likelihood import Differentiable, least_scale, most_likely
-from xformcli.transforms.power import default_shift, floor_of_shift
+from xformcli.core.arrays import Floats
+from xformcli.core.checked import Node
+from xformcli.summary.column import Summary
+from xformcli.transforms.shared.base import Given, Notify, number_or_fit, parameter, plus
+from xformcli.transforms.shared.likelihood import Differentiable, least_scale, most_likely
+from xformcli.transforms.shared.power import default_shift, floor_of_shift
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from xformcli.checked import Node
-from xformcli.errors import DataError, UsageError
-from xformcli.summary import Summary
-from xformcli.transforms.base import Given, Notify, Transform, parameter
-from xformcli.transforms.linear import Linear
+from xformcli.core.checked import Node
+from xformcli.core.errors import DataError, UsageError
+from xformcli.summary.column import Summary
+from xformcli.transforms.shared.base import Given, Notify, Transform, parameter
+from xformcli.transforms.shared.linear import Linear
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

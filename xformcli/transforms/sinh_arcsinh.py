@@ -9,11 +9,16 @@ from typing import ClassVar
 
 import numpy as np
 
-from xformcli.arrays import Floats
-from xformcli.checked import Node
-from xformcli.summary import Summary
-from xformcli.transforms.base import Given, Notify, parameter, plus, scaled
-from xformcli.transforms.likelihood import Differentiable, at_bound, least_scale, minimize_from
+from xformcli.core.arrays import Floats
+from xformcli.core.checked import Node
+from xformcli.summary.column import Summary
+from xformcli.transforms.shared.base import Given, Notify, parameter, plus, scaled
+from xformcli.transforms.shared.likelihood import (
+    Differentiable,
+    at_bound,
+    least_scale,
+    minimize_from,
+)
 
 _KEYS = ("loc", "scale", "epsilon", "delta")
 _LEAST_DELTA, _MOST_DELTA, _MOST_EPSILON = 0.01, 4.0, 4.0

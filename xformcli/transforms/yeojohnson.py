@@ -10,12 +10,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from xformcli.arrays import Floats
-from xformcli.checked import Node
-from xformcli.summary import Summary
-from xformcli.transforms import power
-from xformcli.transforms.base import Given, Notify, parameter
-from xformcli.transforms.likelihood import Bounds, Differentiable
+from xformcli.core.arrays import Floats
+from xformcli.core.checked import Node
+from xformcli.summary.column import Summary
+from xformcli.transforms.shared import power
+from xformcli.transforms.shared.base import Given, Notify, parameter
+from xformcli.transforms.shared.likelihood import Bounds, Differentiable
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

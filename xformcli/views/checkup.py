@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from xformcli.errors import counted, quote
-from xformcli.pipeline.checkup import Checkup, Verdict
+from xformcli.core.errors import counted, quote
+from xformcli.passes.check import Checkup, Verdict
 from xformcli.views.terminal import label, percent, print_table, say, write
 
 _HEADINGS = ("column", "missing then", "now", "drift", "limit", "verdict")

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from xformcli.errors import counted, listing, printable, quote
+from xformcli.core.errors import counted, listing, printable, quote
 from xformcli.missing import DROP, DROP_COLUMN, REGRESSION
 from xformcli.params.dump import to_document
 from xformcli.params.model import Column, Fit, Params
-from xformcli.transforms.base import plus, scaled
-from xformcli.transforms.step import Step
+from xformcli.steps.step import Step
+from xformcli.transforms.shared.base import plus, scaled
 
 _MOST_GROUPS, _MOST_TERMS = 20, 12
 

@@ -8,8 +8,8 @@ from pathlib import PurePath
 from typing import Any
 
 from xformcli.analysis.auto import Candidate
-from xformcli.errors import counted, listing
-from xformcli.pipeline.inspection import InspectedColumn, Inspection
+from xformcli.core.errors import counted, listing
+from xformcli.passes.inspect import InspectedColumn, Inspection
 from xformcli.views.formulas import steps_in_brief
 from xformcli.views.terminal import (
     brief,

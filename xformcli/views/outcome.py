@@ -5,20 +5,20 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from xformcli.errors import counted, listing, printable
+from xformcli.core.errors import counted, listing, printable
+from xformcli.engine.block import BEYOND, DROPPED, FILLED, INVALID, MISSING, POOLED, WHOLE_ROWS
+from xformcli.engine.findings import Findings
+from xformcli.files.sources import STANDARD_STREAM
 from xformcli.missing import DROP, DROP_COLUMN
 from xformcli.params.model import Column
-from xformcli.pipeline.block import BEYOND, DROPPED, FILLED, INVALID, MISSING, POOLED, WHOLE_ROWS
-from xformcli.pipeline.editor import Editor
-from xformcli.pipeline.files import Written
-from xformcli.pipeline.findings import Findings
-from xformcli.tables.sources import STANDARD_STREAM
-from xformcli.tables.table import Table
+from xformcli.passes.rewriting.editor import Editor
+from xformcli.passes.rewriting.files import Written
+from xformcli.table.table import Table
 from xformcli.views.formulas import fill_words, steps_in_brief
 from xformcli.views.terminal import label, print_table, say, say_remarks, shape_figure
 
 if TYPE_CHECKING:
-    from xformcli.pipeline.fit import FitResult
+    from xformcli.passes.fitting.fit import FitResult
 
 _MOST_ROWS = 100
 

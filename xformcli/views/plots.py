@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
-from xformcli.summary import Summary
+from xformcli.summary.column import Summary
 from xformcli.views.sections import Panel
 from xformcli.views.terminal import brief, histogram
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from xformcli import limits
-from xformcli.errors import UsageError, printable
+from xformcli.core import limits
+from xformcli.core.errors import UsageError, printable
 from xformcli.views.terminal import label
 
 if TYPE_CHECKING:

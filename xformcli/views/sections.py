@@ -5,14 +5,14 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from xformcli.analysis.drift import as_summary
-from xformcli.summary import Summary
+from xformcli.summary.column import Summary
 from xformcli.views.formulas import steps_in_brief
 from xformcli.views.terminal import shape_figure
 
 if TYPE_CHECKING:
-    from xformcli.pipeline.checkup import Checkup, Verdict
-    from xformcli.pipeline.fit import FitResult
-    from xformcli.pipeline.inspection import InspectedColumn, Inspection
+    from xformcli.passes.check import Checkup, Verdict
+    from xformcli.passes.fitting.fit import FitResult
+    from xformcli.passes.inspect import InspectedColumn, Inspection
 
 
 class Panel(NamedTuple):

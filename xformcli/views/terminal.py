@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
 
-from xformcli.errors import printable
-from xformcli.summary import Summary
-from xformcli.tables.outputs import explaining_write_errors
-from xformcli.tables.sources import STANDARD_STREAM
+from xformcli.core.errors import printable
+from xformcli.files.outputs import explaining_write_errors
+from xformcli.files.sources import STANDARD_STREAM
+from xformcli.summary.column import Summary
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -1,0 +1,116 @@
+"""Our row cutting and cell handling against Python's csv module, at tiny block sizes."""
+
+import csv
+import io
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from xformcli.cli import main
+from xformcli.engine import cache as store
+from xformcli.formats.csv import reader as csv_reader
+from xformcli.formats.csv.cutting import Syntax, cut_rows
+from xformcli.formats.csv.quoting import quoted
+from xformcli.numbers.printing import format_rows
+from xformcli.table import buffers
+
+cells = st.text('ab1 ,;"\r\né', max_size=6)
+floats = st.floats(allow_infinity=False)
+
+
+def parse(text, delimiter=","):
+    return [row for row in csv.reader(io.StringIO(text, newline=""), delimiter=delimiter) if row]
+
+
+@given(st.text('aa,,"""\r\n\n', max_size=200), st.integers(1, 20))
+def test_blocks_end_where_rows_do(text, size):
+    pieces = (text[at : at + 3].encode() for at in range(0, len(text), 3))
+    blocks = [block.decode() for block, _ in cut_rows(pieces, Syntax(), size, 0)]
+    assert "".join(blocks) == text
+    assert [row for block in blocks for row in parse(block)] == parse(text)
+
+
+@given(
+    rows=st.lists(
+        st.tuples(cells, st.integers(-999, 999).map(lambda n: n / 4) | st.none(), cells),
+        min_size=1,
+        max_size=25,
+    ),
+    delimiter=st.sampled_from(",\t|"),
+    line_end=st.sampled_from(["\n", "\r\n", "\r"]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    block_bytes=st.integers(1, 60),
+    kept_bytes=st.sampled_from([(10**9, 0), (500, 10**9), (500, 2000)]),
+)
+def test_every_cell_survives(
+    tmp_path_factory, rows, delimiter, line_end, quoting, block_bytes, kept_bytes
+):
+    folder, lines = tmp_path_factory.mktemp("cells"), []
+    expected = [["a", "x", "b", "n"], ["", "0.5", "", "first"]]
+    expected += [[a, "" if x is None else str(x), b, "row"] for a, x, b in rows]
+    for row in expected:
+        line = io.StringIO()
+        csv.writer(line, delimiter=delimiter, quoting=quoting).writerow(row)
+        lines.append(line.getvalue()[:-2] + line_end)
+    source, fitted, applied, params = (folder / name for name in ("in", "fit", "apply", "p"))
+    source.write_bytes("".join(lines).encode())
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in {"BLOCK_BYTES": block_bytes, "_LEAST_ROWS": 0, "_TAIL_BYTES": 0}.items():
+            patch.setattr(csv_reader, name, value)
+        patch.setattr(store, "MEMORY_BYTES", kept_bytes[0])
+        patch.setattr(store, "SPILL_BYTES", kept_bytes[1])
+        common = [str(source), "-q", "-p", str(params), "-o"]
+        assert main(["fit", "-t", "zscore:mean=0,std=1", "x", *common, str(fitted)]) == 0
+        assert main(["apply", *common, str(applied)]) == 0
+    assert parse(fitted.read_bytes().decode(), delimiter) == expected
+    assert applied.read_bytes() == fitted.read_bytes()
+    assert json.loads(params.read_bytes())["columns"]["x"]["profile"]["rows"] == len(rows) + 1
+
+
+@given(st.lists(st.tuples(floats, floats, floats), min_size=1), st.integers(1, 3))
+def test_numbers_read_back_exactly_from_the_fewest_digits(rows, width):
+    matrix = np.array(rows)[:, :width]
+    written = [
+        line.decode().split(",") for line in format_rows(list(matrix.T), b",", b".").to_pylist()
+    ]
+    np.testing.assert_array_equal(
+        [[float(cell or "nan") for cell in row] for row in written], matrix
+    )
+
+    def digits(text):
+        return text.partition("e")[0].replace(".", "").strip("-0")
+
+    assert all(
+        len(digits(cell)) == len(digits(repr(float(cell))))
+        for row in written
+        for cell in row
+        if cell
+    )
+
+
+@pytest.mark.parametrize(("delimiter", "mark"), [(",", "."), (";", ",")])
+@pytest.mark.parametrize("width", [1, 5])
+def test_repeated_numbers_are_written_like_any_others(delimiter, mark, width):
+    distinct = [0.0, -0.0, np.nan, 1 / 3, -2.5, 100.0]
+    matrix = np.random.default_rng(0).choice(distinct, (40_000, width))
+    written = format_rows(list(matrix.T), delimiter.encode(), mark.encode())
+    assert [line.decode() for line in written.to_pylist()] == [
+        delimiter.join(map(repr, row)).replace("nan", "").replace(".", mark)
+        for row in matrix.tolist()
+    ]
+
+
+@given(st.lists(st.lists(cells | st.none(), min_size=4, max_size=4), min_size=1, max_size=30))
+def test_only_the_cells_that_need_quotes_get_them(rows):
+    columns = [
+        buffers.from_cells([None if cell is None else cell.encode() for cell in column])
+        for column in zip(*rows, strict=True)
+    ]
+    pieces = [each.to_pylist() for each in quoted(columns, b",")]
+    lines = [b",".join(cell or b"" for cell in row) + b"\r\n" for row in zip(*pieces, strict=True)]
+    expected = io.StringIO()
+    csv.writer(expected).writerows(rows)
+    assert b"".join(lines).decode() == expected.getvalue()

@@ -1,0 +1,146 @@
+"""What every transform in the registry promises."""
+
+import pickle
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import OneColumn, column, document_of
+
+import xformcli
+from xformcli.passes.fitting import survey
+from xformcli.transforms import ABOUT, TRANSFORMS
+
+VARIANTS = ["quantile:output=normal", "arcsinh:loc=fit", "log:shift=fit", "log+zscore"]
+RULES = [*ABOUT, *VARIANTS]
+pytestmark = pytest.mark.parametrize("rule", RULES)
+
+SHAPES = [
+    lambda rng, n: rng.normal(size=n),
+    lambda rng, n: rng.lognormal(0, 2, n),
+    lambda rng, n: -rng.lognormal(0, 1, n),
+    lambda rng, n: rng.standard_cauchy(n),
+    lambda rng, n: rng.poisson(0.3, n),
+    lambda rng, n: rng.pareto(1, n) * (rng.random(n) < 0.1),
+    lambda rng, n: 1e9 + rng.normal(size=n).round(3),
+    lambda rng, n: rng.normal(size=n).round(1) + 50 * (rng.random(n) < 0.5),
+    lambda rng, n: rng.uniform(-3, 8, n),
+]
+samples = st.builds(
+    lambda shape, seed, size: shape(np.random.default_rng(seed), size).astype(float),
+    st.sampled_from(SHAPES),
+    st.integers(0, 2**32),
+    st.integers(2, 400),
+)
+written = st.lists(st.integers(-(10**7), 10**7), min_size=2, max_size=30).map(
+    lambda cents: np.array(cents) / 100
+)
+SKEWED = np.random.default_rng(0).gamma(1.5, size=3000) - 0.4
+
+
+@given(samples | written)
+def test_keeps_order_and_distinct_values_and_inverts(rule, x):
+    fit, distinct = OneColumn(rule, x), np.unique(x)
+    y = fit(distinct)
+    assert np.isfinite(y).all()
+    assert (np.diff(y) > 0).all()
+    assert (np.abs(fit.inverse(y) - distinct) <= 1e-9 * (np.abs(distinct) + x.std()) + 1e-15).all()
+
+
+def test_survives_the_params_file(rule, tmp_path):
+    fit, new = OneColumn(rule, SKEWED), column(SKEWED[:200] * 1.01)
+    fit.fitted.save(tmp_path / "p.json")
+    for restored in (xformcli.load(tmp_path / "p.json"), pickle.loads(pickle.dumps(fit.fitted))):
+        assert restored.apply(new).equals(fit.fitted.apply(new))
+        assert document_of(restored) == document_of(fit.fitted)
+
+
+def test_gaps_stay_gaps_and_take_no_part(rule):
+    gappy = np.insert(SKEWED, [0, 7, 3000], np.nan)
+    fit = OneColumn(rule, gappy)
+    np.testing.assert_array_equal(
+        fit(gappy), np.insert(OneColumn(rule, SKEWED)(SKEWED), [0, 7, 3000], np.nan)
+    )
+    np.testing.assert_array_equal(np.isnan(fit.inverse(fit(gappy))), np.isnan(gappy))
+
+
+def test_many_blocks_equal_one(rule, monkeypatch):
+    expected = OneColumn(rule, SKEWED)(SKEWED)
+    monkeypatch.setattr(survey, "batch_rows_for", lambda columns: 37)
+    table = pa.Table.from_batches(pa.table({"x": SKEWED}).to_batches(11))
+    np.testing.assert_array_equal(xformcli.fit(table, {"x": rule}).apply(table)["x"], expected)
+
+
+def test_row_order_does_not_matter(rule):
+    np.testing.assert_array_equal(
+        OneColumn(rule, np.sort(SKEWED))(SKEWED), OneColumn(rule, SKEWED)(SKEWED)
+    )
+
+
+@pytest.mark.parametrize("unit", [1e-16, 1e-3, 7e5, 1e16])
+def test_units_do_not_matter(rule, unit):
+    plain, y = OneColumn(rule, SKEWED)(SKEWED), OneColumn(rule, SKEWED * unit)(SKEWED * unit)
+    assert (np.diff(y[np.argsort(SKEWED)]) > 0).all()
+    if rule != "yeojohnson":  # its formula adds 1
+        np.testing.assert_allclose(y - y.mean(), plain - plain.mean(), atol=1e-5)
+
+
+@pytest.mark.parametrize("x", [[0.1] * 7, [0.0] * 3, [-5e20] * 2, [42.0]])
+def test_a_constant_gives_a_finite_constant_that_inverts(rule, x):
+    fit = OneColumn(rule, x)
+    assert np.isfinite(fit(x)).all()
+    assert len(set(fit(x))) == 1
+    np.testing.assert_allclose(fit.inverse(fit(x)), x, rtol=1e-9, atol=1e-15)
+    assert fit.fitted.notices["constant"] == ["x"]
+
+
+@pytest.mark.parametrize("x", [[], [np.nan] * 3])
+def test_no_values_stay_empty(rule, x):
+    fit = OneColumn(rule, x)
+    np.testing.assert_array_equal(fit(x), x)
+    assert "no values" in next(iter(fit.fitted.notices))
+
+
+def test_slow_tails_take_any_finite_value_and_invert(rule):
+    slow = (
+        rule
+        if rule == "auto"
+        else "+".join(f"{step}{',' if ':' in step else ':'}tails=slow" for step in rule.split("+"))
+    )
+    far = np.array([-1e300, -1e6, -50, 50, 1e6, 1e300])
+    fit = OneColumn(slow, SKEWED)
+    assert (np.diff(fit(far)) > 0).all()
+    assert np.abs(fit(far)).max() < 250
+    np.testing.assert_allclose(fit.inverse(fit(far)), far, rtol=1e-9)
+
+
+def test_each_group_gets_the_fit_that_it_would_alone(rule):
+    frame = column(SKEWED * np.tile([1, 30, -2], 1000)).assign(g=list("abc") * 1000)
+    fitted = xformcli.fit(frame, {"x": rule}, by="g")
+    result = fitted.apply(frame)
+    for _, part in frame.groupby("g"):
+        alone = OneColumn(rule, part["x"])(part["x"])
+        np.testing.assert_allclose(result["x"][part.index], alone, atol=1e-12)
+    np.testing.assert_allclose(fitted.invert(result)["x"], frame["x"], atol=1e-8)
+
+
+def test_is_stored_under_a_registered_name(rule):
+    stored = OneColumn(rule, SKEWED).step["transform"]
+    assert TRANSFORMS[stored].kind.name == stored
+    assert rule == "auto" or rule.startswith(stored)
+
+
+@pytest.mark.parametrize("invalid", ["missing", "clip"])
+def test_columns_worked_on_together_equal_each_on_its_own(rule, invalid):
+    rng = np.random.default_rng(0)
+    columns = {f"x{at}": shape(rng, 60) * 1.0 for at, shape in enumerate(4 * SHAPES)}
+    train = pa.table(columns)
+    later = pa.table(
+        {name: [*x, *(-9 * x), np.nan, np.inf, 0, 1e300] for name, x in columns.items()}
+    )
+    together = xformcli.fit(train, dict.fromkeys(columns, rule)).apply(later, invalid=invalid)
+    for name in columns:
+        alone = xformcli.fit(train, {name: rule}).apply(later, invalid=invalid)
+        assert together[name].equals(alone[name]), name

@@ -1,0 +1,1 @@
+"""What every room uses: errors, limits, names and array types."""

@@ -1,0 +1,1 @@
+"""How a pass runs, on threads or on Dask. It knows no statistics and no format."""

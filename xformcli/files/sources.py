@@ -1,0 +1,154 @@
+"""Where bytes come from: a file, an object in S3, or a pipe."""
+
+import io
+import os
+import shutil
+import stat
+import sys
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import IO, Any
+
+import pyarrow as pa
+
+from xformcli.core.errors import DataError, printable
+
+STANDARD_STREAM = "-"
+
+
+class Source(ABC):
+    name: str
+    size: int | None = None
+    rereadable = True
+
+    @abstractmethod
+    def open(self, peek: bool = False) -> IO[bytes]:
+        """A stream from the first byte. After a `peek`, even a pipe can be opened again."""
+
+    def open_for_arrow(self) -> Any:
+        return self.open()
+
+    def spooled(self) -> "Source":
+        """A source with the same bytes that can be read many times, and in any order."""
+        return self
+
+    def identity(self) -> os.stat_result | None:
+        return None
+
+    @contextmanager
+    def explaining_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeError as error:
+            hint = "Name the file's true encoding with --encoding."
+            raise DataError(f"{printable(self.name)}: {error}", hint) from error
+        except (OSError, pa.ArrowException) as error:
+            if reason := getattr(error, "strerror", None):
+                raise DataError(f"cannot read {printable(self.name)}: {reason}") from error
+            problem = f"{printable(self.name)} is cut off, damaged or unreadable"
+            raise DataError(f"{problem}: {printable(str(error).strip()[:300])}") from error
+
+
+@dataclass
+class FileSource(Source):
+    name: str
+    path: str
+    size: int | None
+    filesystem: Any = None
+
+    def open(self, peek: bool = False) -> IO[bytes]:
+        if self.filesystem is None:
+            return open(self.path, "rb")
+        remote: IO[bytes] = self.filesystem.open_input_file(self.path)
+        return remote
+
+    def open_for_arrow(self) -> Any:
+        # Arrow's own file is read without the GIL.
+        return self.open() if self.filesystem else pa.OSFile(self.path)
+
+    def identity(self) -> os.stat_result | None:
+        return None if self.filesystem else os.stat(self.path)
+
+
+class HandleSource(Source):
+    """A regular file that is open already, and may have no name."""
+
+    def __init__(self, name: str, descriptor: int) -> None:
+        self.name, self._descriptor = name, descriptor
+        self.size = os.fstat(descriptor).st_size
+
+    def open(self, peek: bool = False) -> IO[bytes]:
+        os.lseek(self._descriptor, 0, os.SEEK_SET)
+        return open(self._descriptor, "rb", closefd=False)
+
+    def identity(self) -> os.stat_result | None:
+        return os.fstat(self._descriptor)
+
+
+class PipeSource(Source):
+    rereadable = False
+
+    def __init__(self, name: str, descriptor: int) -> None:
+        self.name, self._descriptor = name, descriptor
+        self._peeked = bytearray()
+
+    def open(self, peek: bool = False) -> IO[bytes]:
+        return io.BufferedReader(_Replay(self._descriptor, self._peeked, peek))
+
+    def spooled(self) -> Source:
+        try:
+            with tempfile.TemporaryFile() as spool:
+                shutil.copyfileobj(self.open(), spool, 1 << 20)
+                spool.flush()
+                return HandleSource(self.name, os.dup(spool.fileno()))
+        except OSError as error:
+            raise DataError(
+                f"cannot copy {printable(self.name)} to a temporary file: {error.strerror}",
+                "Set TMPDIR to a folder with room, or name a file in place of the pipe.",
+            ) from error
+
+
+class _Replay(io.RawIOBase):
+    """Gives the bytes that earlier peeks took from a pipe, and then the rest of it."""
+
+    def __init__(self, descriptor: int, peeked: bytearray, peek: bool) -> None:
+        self._descriptor, self._peeked, self._peek = descriptor, peeked, peek
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        data = bytes(self._peeked[self._position : self._position + len(buffer)])
+        if not data:
+            data = os.read(self._descriptor, min(len(buffer), 1 << 16))
+            if self._peek:
+                self._peeked += data
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+
+def local_source(path: str) -> Source:
+    try:
+        if path == STANDARD_STREAM:
+            return _of_descriptor("standard input", sys.stdin.fileno())
+        status = os.stat(path)
+        if stat.S_ISREG(status.st_mode):
+            return FileSource(path, os.path.abspath(path), status.st_size)
+        return _of_descriptor(path, os.open(path, os.O_RDONLY))
+    except OSError as error:
+        raise DataError(f"cannot read {printable(path)}: {error.strerror}") from error
+
+
+def _of_descriptor(name: str, descriptor: int) -> Source:
+    is_file = stat.S_ISREG(os.fstat(descriptor).st_mode)
+    if is_file and os.lseek(descriptor, 0, os.SEEK_CUR) == 0:
+        return HandleSource(name, descriptor)
+    return PipeSource(name, descriptor)

@@ -1,0 +1,1 @@
+"""Edited blocks as Arrow arrays, for Parquet and for tables in memory."""

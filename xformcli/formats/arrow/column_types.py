@@ -1,0 +1,104 @@
+"""Types for CSV columns on their way to Parquet: only those that lose nothing."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from xformcli.table import buffers
+
+EMPTY, STRING, FLOAT, INTEGER = "empty", "string", "float64", "int64"
+# Integers that float64 cannot hold, and so cannot share a column with fractions.
+LONG_INTEGER = "long int64"
+# Every separator could mark thousands. Such a column stays text, unless other rows show better.
+DOUBTFUL = "doubtful"
+ARROW_TYPES = {
+    EMPTY: pa.string(),
+    STRING: pa.string(),
+    FLOAT: pa.float64(),
+    INTEGER: pa.int64(),
+    LONG_INTEGER: pa.int64(),
+    "bool": pa.bool_(),
+    "date": pa.date32(),
+}
+_PATTERNS = {
+    INTEGER: r"^(0|-?[1-9]\d*)$",
+    FLOAT: r"^-?((0|[1-9]\d*)(\.\d+)?|\.\d+)([eE][+-]?\d+)?$",
+    "bool": r"^(true|false|True|False|TRUE|FALSE)$",
+    "date": r"^\d{4}-\d\d-\d\d$",
+}
+_COULD_BE_THOUSANDS = r"^-?(\d+|[1-9]\d{0,2}\.\d{3})$"
+_SAFE_DIGITS = 15
+_NOT_DIGITS = re.compile(rb"(?<=[\d.,])[eE][-+]?\d+|\D")
+
+
+def common_type(first: str, second: str) -> str:
+    kinds = {first, second} - {EMPTY}
+    if kinds == {DOUBTFUL, FLOAT}:
+        return FLOAT
+    if len(kinds) == 2 and INTEGER in kinds and kinds & {FLOAT, LONG_INTEGER, DOUBTFUL}:
+        kinds.remove(INTEGER)
+    return STRING if len(kinds) > 1 else next(iter(kinds), EMPTY)
+
+
+def _prepared(cells: pa.Array, decimal_comma: bool) -> pa.Array:
+    """Empty cells as nulls, and decimal commas as points."""
+    offsets, data = buffers.offsets_and_data(cells)
+    if decimal_comma:
+        data = np.frombuffer(data.tobytes().translate(bytes.maketrans(b",.", b".,")), np.uint8)
+    return buffers.from_offsets(offsets, data, np.diff(offsets) > 0)
+
+
+def type_of(cells: pa.Array, decimal_comma: bool, doubts: bool) -> str:
+    cells = pc.unique(_prepared(cells, decimal_comma)).drop_null()
+    if not len(cells):
+        return EMPTY
+    for kind, pattern in _PATTERNS.items():
+        if all(
+            pc.all(pc.match_substring_regex(some, pattern)).as_py() for some in (cells[:8], cells)
+        ):
+            try:
+                typed = cells.view(pa.string()).cast(ARROW_TYPES[kind])
+            except pa.ArrowInvalid:
+                return STRING
+            if kind == INTEGER:
+                values = buffers.view(typed, np.int64)
+                return LONG_INTEGER if max(int(values.max()), -int(values.min())) > 2**53 else kind
+            if (
+                kind == FLOAT
+                and doubts
+                and pc.all(pc.match_substring_regex(cells, _COULD_BE_THOUSANDS)).as_py()
+            ):
+                return DOUBTFUL
+            return STRING if kind == FLOAT and first_rounded(cells, typed) is not None else kind
+    return STRING
+
+
+def first_rounded(cells: pa.Array, doubles: pa.Array) -> int | None:
+    """The first row whose float, printed to as many digits as its cell has, gives other digits."""
+    values = np.abs(buffers.view(doubles, np.float64))
+    is_long = np.diff(buffers.offsets_and_data(cells)[0]) > _SAFE_DIGITS
+    rows = np.flatnonzero(
+        (is_long | (values < 1e-300) | (values > 1e300)) & ~buffers.nulls(doubles)
+    )
+    cells, doubles = (each.take(buffers.from_numbers(rows)) for each in (cells, doubles))
+    differs = pc.not_equal(cells, doubles.cast(pa.string()).view(pa.binary()))
+    doubtful = rows[buffers.to_mask(differs)].tolist()
+    for row, cell in zip(doubtful, cells.filter(differs).to_pylist(), strict=True):
+        digits, value = _digits(cell), float(values[row])
+        printed = (repr(value), f"{value:.{max(len(digits) - 1, 0)}e}")
+        if digits.rstrip(b"0") not in (_digits(each.encode()).rstrip(b"0") for each in printed):
+            return int(row)
+    return None
+
+
+def _digits(number: bytes) -> bytes:
+    return _NOT_DIGITS.sub(b"", number).lstrip(b"0")
+
+
+def convert(cells: pa.Array, kind: str, decimal_comma: bool) -> pa.Array:
+    """Cells as a type that they are known to fit. Raises ArrowInvalid if text is not UTF-8."""
+    return (
+        _prepared(cells, decimal_comma and kind == FLOAT).cast(pa.string()).cast(ARROW_TYPES[kind])
+    )

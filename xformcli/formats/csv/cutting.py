@@ -1,0 +1,119 @@
+"""Cutting CSV bytes at row ends, so that workers can parse the blocks independently."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from xformcli.core import limits
+from xformcli.core.arrays import Ints, Mask
+from xformcli.table.buffers import Bytes
+
+_QUOTE, _LF, _CR = b'"\n\r'
+_WINDOW = 1 << 16
+
+
+class Syntax(NamedTuple):
+    delimiter: bytes = b","
+    padded: bool = False
+    """Whether spaces around a delimiter belong to it."""
+
+    def boundaries(self) -> Mask:
+        is_boundary = np.zeros(256, dtype=bool)
+        is_boundary[list(self.delimiter + b"\r\n" + b" " * self.padded)] = True
+        return is_boundary
+
+
+class RowTooLong(Exception):
+    pass
+
+
+class _Runs(NamedTuple):
+    """The runs of quotes in some bytes that begin outside quotes."""
+
+    ends: Ints
+    closes: Mask
+    inside_after: Mask
+    certain: Mask
+    """Whether the state after the run would hold however the bytes began."""
+
+
+def _positions(is_found: Mask) -> Ints:
+    """As `np.flatnonzero`, which is slow where about one in a hundred is found."""
+    packed = np.packbits(is_found, bitorder="little")
+    eighths = np.flatnonzero(packed != 0)
+    bits = np.flatnonzero(np.unpackbits(packed.take(eighths), bitorder="little").view(bool))
+    return eighths.take(bits >> 3) * 8 + (bits & 7)
+
+
+def _quote_runs(data: Bytes, syntax: Syntax) -> _Runs:
+    """An even run changes nothing. An odd run at the start of a cell opens or closes a quote.
+
+    Any other odd run closes one or is literal (5" disk), and so leaves us outside.
+    """
+    quotes = _positions(data == _QUOTE)
+    starts = quotes[np.diff(quotes, prepend=-2) > 1]
+    ends = quotes[np.diff(quotes, append=len(data) + 1) > 1] + 1
+    odd = ((ends - starts) & 1).astype(bool)
+    at_cell_start = syntax.boundaries()[data[starts - 1]] | (starts == 0)
+    toggles, resets = np.cumsum(odd & at_cell_start), odd & ~at_cell_start
+    inside_after = ((toggles - np.maximum.accumulate(toggles * resets)) & 1).astype(bool)
+    inside_before = np.concatenate([[False], inside_after])[:-1]
+    closes = ~inside_after & (inside_before | at_cell_start)
+    return _Runs(ends, closes, inside_after, np.logical_or.accumulate(resets))
+
+
+def has_regular_quotes(block: bytes, syntax: Syntax) -> bool:
+    """Whether each quoted cell is closed, and ends with its closing quote."""
+    data = np.frombuffer(block, np.uint8)
+    runs = _quote_runs(data, syntax)
+    following = runs.ends[runs.closes]
+    ends_cell = syntax.boundaries()[data[following[following < len(data)]]]
+    return bool(ends_cell.all() and not runs.inside_after[-1:].any())
+
+
+def last_row_end(block: bytes, stop: int, syntax: Syntax) -> int:
+    """The position after the last row that ends by `stop`, or 0. A byte must follow `stop`."""
+    near = block.rfind(b"\n", 0, max(stop - _WINDOW, 0)) + 1
+    for start in (near, 0):
+        data = np.frombuffer(block, np.uint8)[start : stop + 1]
+        is_lf = data == _LF
+        row_ends = np.flatnonzero(is_lf[:-1] | ((data[:-1] == _CR) & ~is_lf[1:])) + 1
+        runs = _quote_runs(data[:-1], syntax)
+        last_run = np.searchsorted(runs.ends, row_ends, side="right")
+        began_outside = block.find(b'"', 0, start) < 0
+        usable = np.r_[began_outside, ~runs.inside_after & (runs.certain | began_outside)][last_run]
+        if usable.any():
+            return start + int(row_ends[usable][-1])
+    return 0
+
+
+def cut_rows(
+    pieces: Iterable[bytes], syntax: Syntax, block_bytes: int, tail_bytes: int
+) -> Iterator[tuple[bytes, bool]]:
+    """Blocks of whole rows, and whether each is the last, which holds the final `tail_bytes`."""
+    held: list[bytes] = []
+    size, wanted = 0, block_bytes + tail_bytes
+    for piece in pieces:
+        held.append(piece)
+        size += len(piece)
+        if size <= wanted:
+            continue
+        joined = b"".join(held)
+        end = last_row_end(joined, size - tail_bytes - 1, syntax)
+        if end:
+            yield joined[:end], False
+        elif size - tail_bytes > limits.ROW_BYTES:
+            raise RowTooLong
+        held, size = [joined[end:]], size - end
+        wanted = max(block_bytes + tail_bytes, size + block_bytes // 2)
+    yield b"".join(held), True
+
+
+def count_lines(block: bytes) -> int:
+    data = np.frombuffer(block, np.uint8)
+    is_lf = data == _LF
+    lines = np.count_nonzero(is_lf)
+    if b"\r" in block:
+        lines += np.count_nonzero((data[:-1] == _CR) > is_lf[1:]) + block.endswith(b"\r")
+    return int(lines)

@@ -1,0 +1,1 @@
+"""Tables that Python code hands in, and gets back."""

@@ -1,0 +1,194 @@
+"""A pandas DataFrame as a part, and a new DataFrame from its edited blocks."""
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from xformcli.core.arrays import Mask
+from xformcli.core.errors import DataError, quote
+from xformcli.formats.arrow.columns import fills_as, holds
+from xformcli.formats.arrow.rounding import refuse_rounding_around_fills
+from xformcli.formats.memory.arrow_table import BLOCK_ROWS, MemoryPart
+from xformcli.table import text
+from xformcli.table.edits import Edited, Field, Patch, Role
+from xformcli.table.parts import Chunk, Decoded, Typed, Wanted
+
+_OBJECT_TYPES = {
+    **dict.fromkeys(("floating", "mixed-integer-float", "decimal", "empty"), pa.float64()),
+    "integer": pa.int64(),
+    "boolean": pa.bool_(),
+}
+
+
+def is_frame(data: object) -> bool:
+    return isinstance(data, pd.DataFrame)
+
+
+class _Lazy(dict[int, Any]):
+    """Columns that are converted only if they are read."""
+
+    def __init__(self, make: Callable[[int], Any]) -> None:
+        self._make = make
+
+    def __missing__(self, position: int) -> Any:
+        return self.setdefault(position, self._make(position))
+
+
+@dataclass
+class _Slice(Chunk):
+    columns: _Lazy
+    start: int
+    stop: int
+    size = progress = 0
+
+    def decode(self, wanted: Wanted, typed: Typed | None = None) -> Decoded:
+        sliced = _Lazy(lambda position: self.columns[position][self.start : self.stop])
+        return Decoded(sliced, self.stop - self.start)
+
+
+class FramePart(MemoryPart):
+    def __init__(self, frame: pd.DataFrame) -> None:
+        self._frame, self.rows = frame, len(frame)
+        self.names = [str(label) for label in frame.columns.tolist()]
+        self._series = [series for _, series in frame.items()]
+        self.types = tuple(map(_arrow_type, self._series))
+        self._cells = _Lazy(self._convert)
+
+    @cached_property
+    def schema(self) -> pa.Schema:  # type: ignore[override]
+        return pa.schema(zip(self.names, self.types, strict=True))
+
+    def _convert(self, position: int) -> Any:
+        series, kind = self._series[position], self.types[position]
+        if kind == pa.float64():
+            is_plain = series.dtype == np.float64
+            return series.values if is_plain else series.to_numpy(np.float64, na_value=np.nan)
+        if kind == pa.string():
+            series = series.astype(object).map(str, na_action="ignore").astype(object)
+        try:
+            cells = pa.array(series, kind, from_pandas=True)
+        except (pa.ArrowException, OverflowError, UnicodeError) as error:
+            raise DataError(
+                f"column {quote(self.names[position])} cannot be read: {error}"
+            ) from error
+        return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+    def chunks(self, wanted: Wanted, peek: bool = False) -> Generator[Chunk]:
+        for start in range(0, self.rows or 1, BLOCK_ROWS):
+            yield _Slice(self._cells, start, min(start + BLOCK_ROWS, self.rows))
+
+    def assemble(self, fields: Sequence[Field], blocks: Sequence[Edited], same_rows: bool) -> Any:
+        frame = self._frame
+        columns = {
+            at: self._column(field, [block.values.get(at) for block in blocks])
+            for at, field in enumerate(fields)
+        }
+        for at, field in enumerate(fields):
+            if field.role is Role.PATCH and not field.is_text and columns[at].dtype.kind == "f":
+                for block in blocks:
+                    refuse_rounding_around_fills(
+                        field, fields, cast(Patch, block.values[at]), block
+                    )
+        result = pd.DataFrame(columns, index=frame.index, copy=False)
+        if [field.name for field in fields] == self.names:
+            result.columns = frame.columns
+        else:
+            labels = dict(zip(self.names, frame.columns, strict=True))
+            result.columns = [labels.get(field.name, field.name) for field in fields]
+        result.attrs = frame.attrs
+        if all(block.keep is None for block in blocks):
+            return result
+        kept = [np.ones(each.rows, bool) if each.keep is None else each.keep for each in blocks]
+        return result.take(np.flatnonzero(np.concatenate(kept)))
+
+    def _column(self, field: Field, pieces: Sequence[Any]) -> Any:
+        source = self._series[field.source]
+        if field.role is Role.COPY:
+            return source.copy()
+        if field.role is Role.FLAG:
+            return np.concatenate(pieces).astype(np.int8)
+        if field.role is Role.NUMBERS:
+            return _as_floats_like(source, np.concatenate(pieces))
+        if isinstance(source.dtype, pd.SparseDtype):
+            source = source.sparse.to_dense()
+        if field.is_text:
+            return _with_text_fills(source, self._cells[field.source], field, pieces)
+        return _with_number_fills(source, self.types[field.source], field, pieces)
+
+
+def _arrow_type(series: pd.Series) -> pa.DataType:
+    if series.dtype == object:
+        return _OBJECT_TYPES.get(pd.api.types.infer_dtype(series), pa.string())
+    return pa.string() if series.dtype == "category" else _type_of_dtype(series.dtype)
+
+
+@cache
+def _type_of_dtype(dtype: Any) -> pa.DataType:
+    try:
+        return pa.array(pd.Series([], dtype=dtype)).type
+    except (pa.ArrowException, TypeError):
+        return pa.float64() if dtype.kind in "iuf" else pa.string()
+
+
+def _as_floats_like(source: pd.Series, values: Any) -> Any:
+    """A nullable column stays nullable."""
+    dtype = source.dtype
+    if isinstance(dtype, np.dtype) or getattr(dtype, "na_value", None) is not pd.NA:
+        return values
+    if isinstance(dtype, pd.ArrowDtype):
+        return pd.arrays.ArrowExtensionArray(pa.array(values, from_pandas=True))
+    return pd.arrays.FloatingArray(values, np.isnan(values))
+
+
+def _with_number_fills(
+    source: pd.Series, kind: pa.DataType, field: Field, patches: Sequence[Patch]
+) -> Any:
+    """The column keeps its dtype if that can hold the fills."""
+    where, values = (np.concatenate(each) for each in zip(*patches, strict=True))
+    if not holds(kind, field) or np.isnan(values[where]).any():
+        return _as_floats_like(source, values)
+    return _assigned(source, where, fills_as(pa.array(values[where]), kind).to_pylist())
+
+
+def _with_text_fills(source: pd.Series, cells: Any, field: Field, patches: Sequence[Patch]) -> Any:
+    """A fill that spells one of the column's own values is that value."""
+    where = np.concatenate([each.where for each in patches])
+    if not where.any():
+        return source.copy()
+    cells = pa.array(cells, from_pandas=True) if isinstance(cells, np.ndarray) else cells
+    spelled = pa.concat_arrays([each.values for each in patches])
+    codes, labels = text.labels(cells)
+    values: dict[str, Any] = {}
+    for fill in map(text.decode, pc.unique(spelled).to_pylist()):
+        if fill in labels:
+            values[fill] = source.iloc[int((codes == labels.index(fill)).argmax())]
+        else:
+            values[fill] = _as_value(fill, source, cells.type, field)
+    return _assigned(source, where, [values[text.decode(each)] for each in spelled.to_pylist()])
+
+
+def _as_value(fill: str, source: pd.Series, kind: pa.DataType, field: Field) -> Any:
+    if source.dtype == "category":
+        kind = _type_of_dtype(source.cat.categories.dtype)
+    if text.is_text(kind) or not holds(kind, field):
+        return fill
+    return fills_as(pa.array([text.encode(fill)]), kind)[0].as_py()
+
+
+def _assigned(source: pd.Series, where: Mask, fills: list[Any]) -> pd.Series:
+    column = source.copy()
+    if column.dtype == "category":
+        column = column.cat.add_categories(
+            [each for each in dict.fromkeys(fills) if each not in column.cat.categories]
+        )
+    try:
+        column.iloc[np.flatnonzero(where)] = pd.array(fills, dtype=column.dtype)
+    except (TypeError, ValueError):
+        return _assigned(source.astype(object), where, fills)
+    return column

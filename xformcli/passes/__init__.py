@@ -1,0 +1,1 @@
+"""What is done to a table: fitting, rewriting, checking and inspecting it."""

@@ -1,0 +1,1 @@
+"""The passes that learn params from a table."""

@@ -1,0 +1,1 @@
+"""The pass that writes a table anew, for `fit`, `apply` and `invert`."""

@@ -1,1 +1,0 @@
-"""The passes over a table: surveying it to fit, and rewriting it."""

@@ -1,0 +1,1 @@
+"""What a user asks for: rules, matched to columns and decided against a survey."""

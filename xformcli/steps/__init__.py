@@ -1,0 +1,1 @@
+"""A fitted transform with standardizing and tails around it, and chains of those."""

@@ -1,0 +1,111 @@
+"""A step: a fitted transform, with standardizing and slow tails around it."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from xformcli.core.arrays import Floats
+from xformcli.core.errors import DataError, XformError
+from xformcli.steps.tails import SlowTails
+from xformcli.summary.column import Summary
+from xformcli.transforms.shared.base import Given, Notify, Transform
+from xformcli.transforms.shared.linear import Linear
+from xformcli.transforms.zscore import ZScore
+
+INVERSE_TOLERANCE = 1e-9
+
+
+@dataclass(frozen=True)
+class Step:
+    transform: Transform
+    standardize: ZScore | None = None
+    tails: SlowTails | None = None
+    saturates: bool = False
+    """Whether an output too large for float64 becomes the largest float, rather than invalid."""
+
+    def forward(self, x: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            y = self.transform.forward(x)
+            if self.standardize:
+                y = self.standardize.forward(y)
+            if self.tails:
+                self.tails.extend_forward(x, y)
+        return y.clip(-sys.float_info.max, sys.float_info.max, out=y) if self.saturates else y
+
+    def inverse(self, y: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            x = self.transform.inverse(self.standardize.inverse(y) if self.standardize else y)
+            if self.tails:
+                self.tails.extend_inverse(y, x)
+        return x
+
+
+def forward(steps: Sequence[Step], x: Floats) -> Floats:
+    for position, step in enumerate(steps):
+        # A later step must not turn an overflow into a number.
+        x = step.forward(np.where(np.isinf(x), np.nan, x) if position else x)
+    return x
+
+
+def inverse(steps: Sequence[Step], y: Floats) -> Floats:
+    for step in reversed(steps):
+        y = step.inverse(y)
+    return y
+
+
+def fit_step(kind: type[Transform], options: Given, summary: Summary, notify: Notify) -> Step:
+    """Fit one step to a summary that holds at least one value, all within the domain."""
+    given = {"standardize": False, "tails": "formula", **kind.defaults(options), **options}
+    with _within_float64(kind.name):
+        step = Step(kind.fit(summary, given, notify))
+        if given["standardize"]:
+            moments = summary.map(step.forward).moments
+            step = replace(step, standardize=ZScore(mean=moments.mean, std=moments.std or 1.0))
+        _check_precision(step, summary, bare=options.get("standardize") is False, notify=notify)
+        if given["tails"] == "slow":
+            step = replace(step, tails=SlowTails.fit(summary, step.forward, step.inverse))
+    return step
+
+
+@contextmanager
+def _within_float64(name: str) -> Iterator[None]:
+    """NumPy's overflows are found in the results; those of `math` are exceptions."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except XformError:
+        raise
+    except (ArithmeticError, ValueError) as error:
+        raise DataError(
+            f"its values are too extreme for {name} in float64", "Use quantile."
+        ) from error
+
+
+def _check_precision(step: Step, summary: Summary, bare: bool, notify: Notify) -> None:
+    """Refuse a step that overflows on the fitted values, or from which they cannot be restored."""
+    name, linear = step.transform.name, isinstance(step.transform, Linear)
+    x = summary.values[[0, -1]] if linear else summary.values
+    y = step.forward(x)
+    if not np.isfinite(y).all():
+        raise DataError(
+            f"{name} overflows on the value {float(x[~np.isfinite(y)][0])!r}",
+            "Use arcsinh or quantile, or give milder parameters.",
+        )
+    if step.transform.merges_values:
+        return
+    tolerance = INVERSE_TOLERANCE * (np.abs(x) + summary.moments.std)
+    lost = ~(np.abs(step.inverse(y) - x) <= tolerance)
+    # Any curve merges some neighbours that differ only in their last digits.
+    merged = np.diff(x) * (np.diff(y) <= 0)
+    if bare:
+        lost[1:] |= merged > 1e-4 * tolerance[1:]
+    elif not linear and merged.max(initial=0) > 1e-4 * summary.moments.std:
+        notify(f"{name} merges some values that differ only in their last digits; zscore would not")
+    if lost.any():
+        raise DataError(
+            f"{name} with these options would merge distinct values near {float(x[lost][0])!r}",
+            "Leave standardize on." if bare else "Let xform fit the parameters, or use quantile.",
+        )

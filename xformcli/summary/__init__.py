@@ -1,0 +1,1 @@
+"""The small summary of a column, which merges, and which every fit reads."""

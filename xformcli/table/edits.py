@@ -1,0 +1,43 @@
+"""How an output's columns come from a block: the language between the pipeline and a writer."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any, NamedTuple
+
+from xformcli.core.arrays import Floats, Mask
+
+
+class Role(Enum):
+    COPY = "the source's cells"
+    NUMBERS = "new numbers"
+    PATCH = "the source's cells, with some replaced"
+    FLAG = "0 or 1"
+
+
+class Field(NamedTuple):
+    name: str
+    source: int
+    role: Role = Role.COPY
+    fills: Sequence[float] | Sequence[str] | None = None
+    """All that a patch may put in, or None for any number."""
+
+    @property
+    def is_text(self) -> bool:
+        return bool(self.fills) and isinstance((self.fills or ())[0], str)
+
+
+class Patch(NamedTuple):
+    where: Mask
+    values: Any
+    """For numbers, the whole column with its new values; for text, a binary array of fills."""
+
+
+@dataclass
+class Edited:
+    cells: Callable[[int], Any]
+    """The source's cells at a position."""
+    values: dict[int, Floats | Mask | Patch]
+    """By position among the fields, for all but copies."""
+    rows: int
+    keep: Mask | None = None

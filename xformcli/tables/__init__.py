@@ -1,1 +1,0 @@
-"""Files to blocks of columns, and back."""

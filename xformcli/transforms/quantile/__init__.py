@@ -1,0 +1,1 @@
+"""The quantile transform: ranks, normal scores and bins."""
