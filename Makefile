@@ -29,6 +29,7 @@ lint: $(VENV)/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # SECTIONS picks some of: peers shapes features scale. TABLES adds real tables to the shapes.
 bench: $(VENV)/.bench

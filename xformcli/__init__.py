@@ -6,11 +6,11 @@
 from typing import TYPE_CHECKING, Any
 
 from xformcli.core.errors import DataError, ParamsError, UsageError, XformError
+from xformcli.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from xformcli.api import Fitted, fit, load
 
-__version__ = "0.1.1"
 __all__ = ["DataError", "Fitted", "ParamsError", "UsageError", "XformError", "fit", "load"]
 
 

@@ -1,4 +1,4 @@
-"""The pipeline from Python: a pandas DataFrame or a pyarrow Table in, and the same kind out."""
+"""xform from Python: a pandas DataFrame or a pyarrow Table in, and the same kind out."""
 
 import os
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -8,21 +8,21 @@ import pyarrow as pa
 
 from xformcli.core.checked import Node
 from xformcli.core.errors import UsageError
-from xformcli.core.vocabulary import INVALID_MODES
+from xformcli.core.options import INVALID_MODES
+from xformcli.engine import Runner
 from xformcli.files.listing import single_source
 from xformcli.files.outputs import Outputs, check_destinations
-from xformcli.formats.memory.arrow_table import ArrowPart, MemoryPart
-from xformcli.params import dump
+from xformcli.formats.memory.arrow_table import BLOCK_ROWS, ArrowPart, MemoryPart
+from xformcli.params import Params, dump
 from xformcli.params.load import from_bytes
-from xformcli.params.load import load as load_params
-from xformcli.params.model import Params
 from xformcli.passes.fitting.fit import fit as fit_table
 from xformcli.passes.rewriting.apply import Applier
 from xformcli.passes.rewriting.editor import Editor
-from xformcli.passes.rewriting.in_memory import edit_in_memory, runner_for
 from xformcli.passes.rewriting.invert import Inverter
-from xformcli.plan.rules import Request, parse_fill, parse_transform
-from xformcli.table.table import Table
+from xformcli.passes.rewriting.write import WriteJob
+from xformcli.passes.stored import read_params
+from xformcli.plan import Request, parse_fill, parse_transform
+from xformcli.table import Findings, Table
 
 Data = TypeVar("Data")
 Invalid = Literal["error", "missing", "clip"]
@@ -73,8 +73,8 @@ class Fitted:
             editor = last[1]
         else:
             editor = Applier(self._params, Table.of(part), *options)
-            self._last_used = (layout, editor) if editor.suits_any_rows else None
-        result: Data = edit_in_memory(part, editor, jobs)
+            self._last_used = None if editor.reader.reads_text else (layout, editor)
+        result: Data = _edited(part, editor, jobs)
         return result
 
     def invert(
@@ -92,7 +92,7 @@ class Fitted:
             raise UsageError("aliases takes a dict from a column to the fitted one")
         names = {str(name): str(fitted) for name, fitted in (aliases or {}).items()}
         editor = Inverter(self._params, Table.of(part), names, _invalid(invalid), words(na))
-        result: Data = edit_in_memory(part, editor, jobs)
+        result: Data = _edited(part, editor, jobs)
         return result
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -144,15 +144,27 @@ def fit(
     )
     part = as_part(data)
     table = Table.of(part)
-    with runner_for(part, jobs) as runner:
-        result = fit_table(table, request, runner)
-    passed_over = {table.names[at]: why for at, why in sorted(result.selection.passed_over.items())}
+    with _runner_for(part, jobs) as runner:
+        result, _ = fit_table(table, request, runner)
+    passed_over = {table.names[at]: str(why) for at, why in sorted(result.plan.passed_over.items())}
     return Fitted(result.params, passed_over, result.notices)
 
 
 def load(path: str | os.PathLike[str]) -> Fitted:
     """Read a params file, from a path or an s3:// URL."""
-    return Fitted(load_params(single_source(os.fspath(path))))
+    return Fitted(read_params(single_source(os.fspath(path))))
+
+
+def _runner_for(part: MemoryPart, jobs: int | None) -> Runner:
+    if jobs is not None:
+        jobs = Node(jobs, "jobs", UsageError).integer(1, 1024)
+    return Runner(jobs if part.rows > BLOCK_ROWS else 1)
+
+
+def _edited(part: MemoryPart, editor: Editor, jobs: int | None) -> Any:
+    with _runner_for(part, jobs) as runner:
+        blocks = [each for _, each in runner.scan(WriteJob(editor, part), [part], Findings())]
+    return part.assemble(editor.fields, blocks, editor.keeps_rows)
 
 
 def as_part(data: Any) -> MemoryPart:

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from xformcli import api
 from xformcli.core.errors import DataError, UsageError
 from xformcli.missing import AUTO, DROP
-from xformcli.plan.rules import parse_fill
+from xformcli.plan import parse_fill
 
 
 class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]

@@ -145,7 +145,7 @@ def test_where_the_params_file_goes(shell):
     assert shell.files() == {}
     assert shell("fit -o o.csv --params-only", SMALL).data == b""
     assert list(shell.files()) == ["o.csv.xform.json"]
-    assert shell("fit -p - --params-only", SMALL).json["format"] == 1
+    assert shell("fit -p - --params-only", SMALL).json["format"] == 2
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ FORMS = {
     "many comments": ("# metadata\n" * 80 + CLEAN, "80 lines skipped"),
     "title with commas": ("Sales report, Q1, 2024\n" + CLEAN, "1 line skipped"),
     "row of spaces": (CLEAN.replace("bob", " , , \nbob"), "1 empty row"),
-    "name in another case": (CLEAN.replace(",x,", ", X ,"), ""),
+    "name in another case": (CLEAN.replace(",x,", ", X ,"), "spaces around"),
     "one column": ("x\n1,5\n2,5\n5,5\n", "decimal commas"),
 }
 
@@ -59,7 +59,8 @@ def test_an_ordinary_file_needs_no_flag(shell, form):
     column, result = fitted(shell, content)
     assert column["steps"][0]["params"] == EXPECTED
     assert (column["profile"]["rows"], column["profile"]["missing"]) == (3, 0)
-    assert remark in result.errors.splitlines()[0]
+    said = result.errors.partition("Read with ")[2].partition("\n")[0]
+    assert remark in said if remark else not said
     assert shell("apply -p p.json", content).data == result.data
 
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from xformcli.cli import main
-from xformcli.engine import cache as store
+from xformcli.engine import cache
 from xformcli.formats.csv import reader as csv_reader
 from xformcli.formats.csv.cutting import Syntax, cut_rows
 from xformcli.formats.csv.quoting import quoted
@@ -60,8 +60,8 @@ def test_every_cell_survives(
     with pytest.MonkeyPatch.context() as patch:
         for name, value in {"BLOCK_BYTES": block_bytes, "_LEAST_ROWS": 0, "_TAIL_BYTES": 0}.items():
             patch.setattr(csv_reader, name, value)
-        patch.setattr(store, "MEMORY_BYTES", kept_bytes[0])
-        patch.setattr(store, "SPILL_BYTES", kept_bytes[1])
+        patch.setattr(cache, "MEMORY_BYTES", kept_bytes[0])
+        patch.setattr(cache, "SPILL_BYTES", kept_bytes[1])
         common = [str(source), "-q", "-p", str(params), "-o"]
         assert main(["fit", "-t", "zscore:mean=0,std=1", "x", *common, str(fitted)]) == 0
         assert main(["apply", *common, str(applied)]) == 0

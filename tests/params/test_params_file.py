@@ -57,7 +57,10 @@ def test_a_stored_file_of_format_1_opens_whole_and_gives_the_same_numbers(shell)
         result, pd.read_csv(STORED / "1-output.csv"), rtol=1e-12, atol=1e-12
     )
     xformcli.load(STORED / "1.json").save(shell / "p.json")
-    assert shell.params() == json.loads((STORED / "1.json").read_text())
+    migrated, stored = shell.params(), json.loads((STORED / "1.json").read_text())
+    marks = {stored["csv"].pop("delimiter"): stored["csv"].pop("decimals", None)}
+    assert migrated["csv"].pop("decimals", dict.fromkeys(marks)) == marks
+    assert migrated == stored | {"format": 2}
 
 
 def places(value, path=()):
@@ -111,7 +114,7 @@ DAMAGE = {
     "misspelt key": (with_step("log", shift=0, shfit=1), "shfit is not a known key"),
     "deep nesting": ("[" * 100_000, "nested too deeply"),
     "cut short": (with_step("log", shift=0)[:-5], "not valid JSON"),
-    "newer format": ('{"format": 2, "more": 1}', "Upgrade"),
+    "newer format": ('{"format": 3, "more": 1}', "Upgrade"),
 }
 
 

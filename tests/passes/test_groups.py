@@ -8,7 +8,7 @@ from scipy import stats
 import xformcli
 from xformcli.cli import main
 from xformcli.core import limits
-from xformcli.passes.fitting import survey
+from xformcli.passes import summarizing
 
 
 def stores(rows, groups):
@@ -52,8 +52,8 @@ def test_thinned_groups_keep_their_ranks_ties_and_extremes(shell, monkeypatch, p
     table = pd.DataFrame({"store": store, "x": x})
     for part in range(parts):
         shell.write(f"in/{part}.parquet", table[part::parts])
-    monkeypatch.setattr(survey, "_POINTS", 4096)
-    monkeypatch.setattr(survey, "batch_rows_for", lambda columns: 2048)
+    monkeypatch.setattr(summarizing, "POINTS", 4096)
+    monkeypatch.setattr(summarizing, "batch_rows_for", lambda columns: 2048)
     paths = [str(shell / "in"), "-p", str(shell / "p.json"), "--params-only", "-q"]
     assert main(["fit", *paths, "-t", "quantile", "x", "--by", "store"]) == 0
     by_store = table.groupby("store")["x"]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xformcli.core.arrays import Floats
-from xformcli.params.model import Profile, Tie
+from xformcli.params.profile import Profile, Tie
 from xformcli.summary.column import Summary
 
 FALSE_ALARMS = 0.025

@@ -5,10 +5,9 @@ import re
 
 import numpy as np
 
+from xformcli.core.reasons import Why
 from xformcli.summary.column import Summary
 
-IDENTIFIER, FLAG, EMPTY, CONSTANT = "identifier", "two-valued flag", "no values", "constant"
-SMALL_CODES = "small integer codes"
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _IDENTIFIER_WORDS = {"id", "ids", "uid", "uuid", "guid", "pid", "key", "sku", "zip", "fips"}
 _IDENTIFIER_ENDINGS = {"code", "zipcode", "postcode", "phone", "idx"}
@@ -16,27 +15,27 @@ _IDENTIFIER_NAMES = {"index", "rownames", "row", "rowid", "userid", "unnamed0", 
 _LEAST_SERIAL_ROWS, _MOST_CODES, _LARGEST_CODE = 20, 12, 100
 
 
-def why_not_a_measurement(name: str, summary: Summary) -> str | None:
+def why_not_a_measurement(name: str, summary: Summary) -> Why | None:
     if not summary.count:
-        return EMPTY
+        return Why.EMPTY
     if summary.whole and (_is_named_like_an_identifier(name) or _is_serial(summary)):
-        return IDENTIFIER
+        return Why.IDENTIFIER
     # Any two rows have two values, so there they must look like a flag's.
     if len(summary.values) == 2 and (summary.count > 2 or summary.values.tolist() == [0, 1]):
-        return FLAG
+        return Why.FLAG
     return None
 
 
-def why_auto_leaves_it(summary: Summary) -> str | None:
+def why_auto_leaves_it(summary: Summary) -> Why | None:
     if summary.is_constant:
-        return CONSTANT
+        return Why.CONSTANT
     values = summary.values
     is_small = (
         summary.whole and len(values) <= _MOST_CODES and np.abs(values).max() <= _LARGEST_CODE
     )
     # Codes repeat, and fill their range.
     if is_small and summary.count >= 2 * len(values) and values[-1] - values[0] < 2 * len(values):
-        return SMALL_CODES
+        return Why.SMALL_CODES
     return None
 
 
@@ -57,23 +56,3 @@ def _is_serial(summary: Summary) -> bool:
         and summary.max - summary.min == count - 1
         and math.isclose(summary.moments.std**2, (count**2 - 1) / 12, rel_tol=1e-9)
     )
-
-
-def likely_missing_code(summary: Summary) -> float | None:
-    """A frequent extreme that stands apart, and is a number that people would pick."""
-    values, weights = summary.values, summary.weights
-    if len(values) < 6:
-        return None
-    for end, inward in ((0, 1), (-1, -1)):
-        value, rest = float(values[end]), values[1:] if end == 0 else values[:-1]
-        if weights[end] < max(3, 0.002 * summary.count) or not value.is_integer():
-            continue
-        gap = abs(values[end + inward] - value)
-        next_stretch = abs(
-            values[end + inward * min(len(rest) // 4 + 2, 12)] - values[end + inward]
-        )
-        is_conventional = bool(re.fullmatch(r"-?9{2,}8?|-[1-9]0{2,}", f"{value:.0f}"))
-        only_negative = end == 0 and value < 0 <= rest[0]
-        if (is_conventional and gap > next_stretch) or (only_negative and gap > 5 * next_stretch):
-            return value
-    return None

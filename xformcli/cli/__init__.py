@@ -10,10 +10,10 @@ from typing import NoReturn
 
 import click
 
+from xformcli.cli.completion import COMPLETION_VARIABLE
 from xformcli.cli.group import xform
 from xformcli.core.errors import XformError, printable
-
-COMPLETION_VARIABLE = "_XFORM_COMPLETE"
+from xformcli.core.signals import STOPPING
 
 
 class _Stopped(BaseException):
@@ -32,9 +32,8 @@ def run() -> NoReturn:
     if sys.stdout is None:  # closed: writing must fail, and no file may take its place
         sys.stdout = open(os.open(os.devnull, os.O_RDONLY), "w")  # noqa: SIM115
     try:
-        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-            number = getattr(signal, name, None)
-            if number and signal.getsignal(number) is not signal.SIG_IGN:
+        for number in STOPPING:
+            if signal.getsignal(number) is not signal.SIG_IGN:
                 signal.signal(number, _stop)
         status = main(sys.argv[1:])
     except _Stopped as stopped:

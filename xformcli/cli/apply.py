@@ -1,15 +1,19 @@
 """`xform apply`"""
 
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
 
 import click
 
 from xformcli.cli import options
 from xformcli.cli.help import epilog
+from xformcli.core.options import ReadOptions, RunOptions, WriteOptions
 
 if TYPE_CHECKING:
+    from xformcli.params import Params
     from xformcli.passes.rewriting.editor import Editor
+    from xformcli.table import Table
 
 
 @click.command(
@@ -22,26 +26,37 @@ if TYPE_CHECKING:
 @options.writing
 @options.reading
 @options.running
-def apply(**given: Any) -> None:
+def apply(
+    params_path: str, writing: WriteOptions, reading: ReadOptions, running: RunOptions
+) -> None:
     """Apply a params file to new data, without refitting."""
     from xformcli.passes.rewriting.apply import Applier
 
-    rewrite(given, Applier)
+    make_editor = partial(Applier, invalid=writing.invalid, na=reading.na)
+    rewrite(params_path, make_editor, "transform", writing, reading, running)
 
 
-def rewrite(given: Mapping[str, Any], make_editor: "Callable[..., Editor]") -> None:
+def rewrite(
+    params_path: str,
+    make_editor: "Callable[[Params, Table], Editor]",
+    heading: str,
+    writing: WriteOptions,
+    reading: ReadOptions,
+    running: RunOptions,
+) -> None:
     """All that `apply` and `invert` do alike."""
-    from xformcli.cli.invocation import Invocation
+    from xformcli.cli import session
     from xformcli.passes.rewriting import files
 
-    invocation = Invocation(given)
-    destination, params = invocation.destination(), invocation.load_params()
-    # Parquet needs each column's type before its first row.
-    table = invocation.open([destination.path], many_passes=destination.named_format == "parquet")
-    editor = make_editor(params, table, invalid=given["invalid"], na=invocation.na)
-    with invocation.runner() as runner:
+    destination = session.destination_of(writing, running)
+    targets = session.Targets([destination.path], writing.overwrite)
+    # Parquet needs each column's type before its first row, which takes a pass of its own.
+    many_passes = destination.needs_types
+    params, table = session.open_with_params(params_path, reading, running, targets, many_passes)
+    editor = make_editor(params, table)
+    with session.started(running, destination.path) as runner:
         written = files.rewrite(params, editor, table, destination, runner)
-    if not invocation.is_quiet:
+    if not running.quiet:
         from xformcli.views.outcome import print_rewrite
 
-        print_rewrite(editor, written)
+        print_rewrite(editor, written, heading)

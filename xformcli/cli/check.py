@@ -1,13 +1,12 @@
 """`xform check`"""
 
 from contextlib import suppress
-from typing import Any
 
 import click
 
 from xformcli.cli import options
 from xformcli.cli.help import epilog
-from xformcli.core.vocabulary import DEFAULT_MAX_DRIFT
+from xformcli.core.options import DEFAULT_MAX_DRIFT, ReadOptions, RunOptions
 
 FAILED = 3
 
@@ -32,35 +31,45 @@ FAILED = 3
 @options.report
 @options.reading
 @options.running
-def check(max_drift: float, **given: Any) -> int:
+def check(
+    params_path: str,
+    max_drift: float,
+    exclude: tuple[str, ...],
+    as_json: bool,
+    report: str | None,
+    reading: ReadOptions,
+    running: RunOptions,
+) -> int:
     """Exit 3 unless new data looks like the fitted data.
 
     It fails when a column is absent, there are no rows, values are invalid, the missing share
     jumps, or a distribution has drifted.
     """
-    from xformcli.cli.invocation import Invocation
+    from xformcli.cli import session
     from xformcli.files.outputs import Outputs
     from xformcli.passes.check import check_table
     from xformcli.views import checkup as view
-    from xformcli.views.terminal import print_json, say_remarks
+    from xformcli.views.reading import say_how_it_was_read
+    from xformcli.views.terminal import print_json
 
     if not 0 <= max_drift <= 1:
         raise click.BadParameter("give a number from 0 to 1", param_hint="--max-drift")
-    invocation = Invocation(given)
-    params, table = invocation.load_params(), invocation.open()
-    with invocation.runner() as runner:
-        checkup = check_table(params, table, given["exclude"], invocation.na, max_drift, runner)
-    if invocation.report_path:
+    targets = session.Targets([report])
+    params, table = session.open_with_params(params_path, reading, running, targets, False)
+    with session.started(running) as runner:
+        checkup = check_table(params, table, exclude, reading.na, max_drift, runner)
+    if report:
+        from xformcli.views.report import write_report
         from xformcli.views.sections import of_checkup
 
         with Outputs() as outputs:
-            invocation.write_report(f"xform check: {table.name}", of_checkup(checkup), outputs)
+            write_report(report, f"xform check: {table.name}", of_checkup(checkup), outputs)
     with suppress(BrokenPipeError):  # a reader that stops early must not open the gate
-        if not invocation.is_quiet:
-            say_remarks(checkup.remarks)
-        if given["as_json"]:
+        if not running.quiet:
+            say_how_it_was_read(checkup.findings, range(len(table.names)))
+        if as_json:
             print_json(view.document(checkup))
-        elif not invocation.is_quiet:
+        elif not running.quiet:
             view.print_checkup(checkup)
         else:
             view.say_failures(checkup)

@@ -8,6 +8,7 @@ import click
 
 from xformcli.cli.help import epilog
 
+COMPLETION_VARIABLE = "_XFORM_COMPLETE"
 Completer = Callable[[click.Context, click.Parameter, str], list[Any]]
 
 
@@ -23,9 +24,7 @@ def completion(shell: str) -> int:
     """Print a script that sets up tab completion."""
     from click.shell_completion import shell_complete
 
-    from xformcli.cli import COMPLETION_VARIABLE
-    from xformcli.cli.group import xform
-
+    xform = click.get_current_context().find_root().command
     return shell_complete(xform, {}, "xform", COMPLETION_VARIABLE, f"{shell}_source")
 
 

@@ -1,14 +1,18 @@
 """`xform fit`"""
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from xformcli.cli import options
 from xformcli.cli.completion import RuleCommand, rule_names
 from xformcli.cli.help import ABOUT_STRATEGIES, epilog
+from xformcli.core.options import ReadOptions, RunOptions, WriteOptions
 from xformcli.transforms import ABOUT
+
+if TYPE_CHECKING:
+    from xformcli.passes.fitting.fit import FitResult
 
 
 @click.command(
@@ -68,47 +72,65 @@ from xformcli.transforms import ABOUT
 @options.writing
 @options.reading
 @options.running
-def fit(**given: Any) -> None:
+def fit(
+    transform: tuple[tuple[str, str], ...],
+    missing: tuple[tuple[str, str], ...],
+    exclude: tuple[str, ...],
+    target: tuple[str, ...],
+    by: tuple[str, ...],
+    suffix: str,
+    indicator: bool,
+    params_path: str | None,
+    params_only: bool,
+    report: str | None,
+    writing: WriteOptions,
+    reading: ReadOptions,
+    running: RunOptions,
+) -> None:
     """Fit transforms and fills; write the table and its params file.
 
     TRANSFORM is name[:key=value,...], and a+b chains two. COLUMNS is a comma-separated list of
     names or quoted globs. With no -t and no -m, the rule is -t auto '*'.
     """
-    from xformcli.cli.invocation import Invocation
+    from xformcli.cli import session
     from xformcli.engine.heap import release_freed_memory
     from xformcli.files.outputs import Outputs, is_folder
     from xformcli.passes.fitting.fit import fit as fit_table
-    from xformcli.passes.rewriting import files
-    from xformcli.plan.rules import Request, parse_fill, parse_transform
+    from xformcli.passes.fitting.saving import write_fit
+    from xformcli.plan import Request, parse_fill, parse_transform
     from xformcli.views.outcome import print_fit, shape_changes
 
     request = Request(
-        [parse_transform(*rule) for rule in given["transform"]],
-        [parse_fill(*rule) for rule in given["missing"]],
-        **{key: given[key] for key in ("exclude", "by", "na", "suffix", "indicator")},
-        targets=given["target"],
-        invalid=given["invalid"] or "error",
-    )
-    invocation = Invocation(given)
-    destination = None if given["params_only"] else invocation.destination()
-    params_path = given["params_path"]
+        [parse_transform(*rule) for rule in transform],
+        [parse_fill(*rule) for rule in missing],
+        exclude, target, by, reading.na, suffix, indicator, writing.invalid or "error",
+    )  # fmt: skip
+    destination = None if params_only else session.destination_of(writing, running)
     if params_path is None:
-        params_path = _beside(given["output"])
+        params_path = _beside(writing.output)
     elif is_folder(params_path):
         raise click.BadParameter("name a file, not a folder", param_hint="--params")
-    paths = [params_path, destination.path if destination else None]
-    table = invocation.open(paths, many_passes=True)
-    with invocation.runner() as runner, Outputs() as outputs:
-        fitted = fit_table(table, request, runner, will_write=True)
-        if invocation.report_path:
-            from xformcli.views.sections import of_fit
+    output = destination.path if destination else None
+    targets = session.Targets([params_path, output, report], writing.overwrite)
+    keys = [name for each in request.by for name in each.split(",")]
+    table = session.open_input(reading, running, targets, many_passes=True, keys=keys)
 
-            invocation.write_report(f"xform fit: {table.name}", of_fit(fitted), outputs)
-        shapes = {} if invocation.is_quiet else shape_changes(fitted)
-        fitted.selection.summaries.clear()  # the write pass can use their memory
+    with session.started(running, output) as runner, Outputs() as outputs:
+
+        def fit_and_look() -> tuple["FitResult", dict[int, list[str]]]:
+            """The summaries end with this call, which leaves their memory to the write pass."""
+            fitted, survey = fit_table(table, request, runner, will_write=bool(destination))
+            if report:
+                from xformcli.views.report import write_report
+                from xformcli.views.sections import of_fit
+
+                write_report(report, f"xform fit: {table.name}", of_fit(fitted, survey), outputs)
+            return fitted, {} if running.quiet else shape_changes(fitted, survey)
+
+        fitted, shapes = fit_and_look()
         release_freed_memory()
-        written = files.write_fit(fitted, table, destination, params_path, runner, outputs)
-    if not invocation.is_quiet:
+        written = write_fit(fitted, table, destination, params_path, runner, outputs)
+    if not running.quiet:
         print_fit(fitted, shapes, table, written, params_path)
 
 

@@ -2,7 +2,6 @@
 
 import click
 
-from xformcli import __version__
 from xformcli.cli.apply import apply
 from xformcli.cli.check import check
 from xformcli.cli.completion import completion
@@ -11,6 +10,7 @@ from xformcli.cli.help import epilog
 from xformcli.cli.inspect import inspect
 from xformcli.cli.invert import invert
 from xformcli.cli.show import show
+from xformcli.core.version import __version__
 
 
 class _Group(click.Group):

@@ -1,12 +1,13 @@
 """`xform inspect`"""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import asdict
 
 import click
 
 from xformcli.cli import options
 from xformcli.cli.help import epilog
+from xformcli.core.options import ReadOptions, RunOptions
 
 
 @click.command(
@@ -27,38 +28,47 @@ from xformcli.cli.help import epilog
 @options.report
 @options.reading
 @options.running
-def inspect(**given: Any) -> None:
+def inspect(
+    columns: tuple[str, ...],
+    exclude: tuple[str, ...],
+    as_json: bool,
+    report: str | None,
+    reading: ReadOptions,
+    running: RunOptions,
+) -> None:
     """Profile the columns, and show what auto would pick and why."""
-    from xformcli.cli.invocation import Invocation
+    from xformcli.cli import session
     from xformcli.files.outputs import Outputs
-    from xformcli.passes.inspect import inspect_table
+    from xformcli.passes.inspect import Kind, inspect_table
     from xformcli.views import inspection as view
-    from xformcli.views.terminal import print_json, say_remarks
+    from xformcli.views.reading import say_how_it_was_read
+    from xformcli.views.terminal import print_json
 
-    invocation = Invocation(given)
-    table = invocation.open(many_passes=True)
-    with invocation.runner() as runner:
-        found = inspect_table(table, given["columns"], given["exclude"], invocation.na, runner)
-    if invocation.report_path:
+    table = session.open_input(reading, running, session.Targets([report]), many_passes=True)
+    with session.started(running) as runner:
+        found = inspect_table(table, columns, exclude, reading.na, runner)
+    if report:
+        from xformcli.views.report import write_report
         from xformcli.views.sections import of_inspection
 
         with Outputs() as outputs:
-            invocation.write_report(f"xform inspect: {table.name}", of_inspection(found), outputs)
-    if not invocation.is_quiet:
-        say_remarks(found.remarks)
-    command = view.recommended_command(found, given["inputs"], list(_flags_to_repeat(given)))
-    if given["as_json"]:
+            write_report(report, f"xform inspect: {table.name}", of_inspection(found), outputs)
+    if not running.quiet:
+        numeric = {each.position for each in found.columns if each.kind is not Kind.TEXT}
+        say_how_it_was_read(found.findings, numeric)
+    flags = [*_flags_to_repeat(reading), *(word for each in exclude for word in ("-x", each))]
+    command = view.recommended_command(found, reading.inputs, flags)
+    if as_json:
         print_json(view.document(found, command))
     else:
         view.print_inspection(found, command)
 
 
-def _flags_to_repeat(given: Mapping[str, Any]) -> Iterator[str]:
-    for key in ("delimiter", "decimal", "encoding", "skip", "skip_footer"):
-        if given[key] is not None:
-            yield from (f"--{key.replace('_', '-')}", str(given[key]))
-    if given["no_header"]:
-        yield "--no-header"
-    for flag, values in (("--na", given["na"]), ("-x", given["exclude"])):
-        for value in values:
-            yield from (flag, value)
+def _flags_to_repeat(reading: ReadOptions) -> Iterator[str]:
+    for key, given in asdict(reading).items():
+        flag = f"--{key.replace('_', '-')}"
+        if isinstance(given, bool):
+            yield from [flag] if given else []
+        elif given is not None and key != "inputs":
+            for value in given if isinstance(given, tuple) else [given]:
+                yield from (flag, str(value))

@@ -8,6 +8,7 @@ import click
 from xformcli.cli import options
 from xformcli.cli.apply import rewrite
 from xformcli.cli.help import epilog
+from xformcli.core.options import ReadOptions, RunOptions, WriteOptions
 
 
 @click.command(
@@ -27,14 +28,20 @@ from xformcli.cli.help import epilog
 @options.writing
 @options.reading
 @options.running
-def invert(aliases: tuple[str, ...], **given: Any) -> None:
+def invert(
+    params_path: str,
+    aliases: tuple[str, ...],
+    writing: WriteOptions,
+    reading: ReadOptions,
+    running: RunOptions,
+) -> None:
     """Bring transformed columns back to their original units."""
     from xformcli.passes.rewriting.invert import Inverter, split_alias
 
-    def make_inverter(params: Any, table: Any, **settings: Any) -> Inverter:
+    def make_inverter(params: Any, table: Any) -> Inverter:
         pairs = dict(map(partial(split_alias, params), aliases))
         if len(pairs) < len(set(aliases)):
             raise click.BadParameter("a column is named twice", param_hint="--as")
-        return Inverter(params, table, pairs, **settings)
+        return Inverter(params, table, pairs, writing.invalid, reading.na)
 
-    rewrite(given, make_inverter)
+    rewrite(params_path, make_inverter, "inverse of", writing, reading, running)

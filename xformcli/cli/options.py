@@ -3,24 +3,46 @@
 import codecs
 import io
 from collections.abc import Callable
+from dataclasses import fields
+from functools import reduce, wraps
 from typing import Any
 
 import click
 
 from xformcli.core import limits
-from xformcli.core.vocabulary import DELIMITER_NAMES, INVALID_MODES
+from xformcli.core.options import (
+    DELIMITER_NAMES,
+    INVALID_MODES,
+    ReadOptions,
+    RunOptions,
+    WriteOptions,
+)
+from xformcli.formats import WRITABLE
 
 Decorator = Callable[[Any], Any]
 PATH = click.Path(readable=False)
 
 
-def _together(*decorators: Decorator) -> Decorator:
+def _gathered(keyword: str, kind: type[Any], *options: Decorator) -> Decorator:
+    """Options that reach the command as one argument: a `kind`, with a field for each."""
+
     def decorate(command: Any) -> Any:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
+        @wraps(command)
+        def gathering(**given: Any) -> Any:
+            own = {each.name: given.pop(each.name) for each in fields(kind)}
+            return command(**given, **{keyword: kind(**own)})
+
+        return reduce(lambda decorated, option: option(decorated), reversed(options), gathering)
 
     return decorate
+
+
+def _report(context: click.Context, _option: object, path: str | None) -> str | None:
+    if path is not None and not context.resilient_parsing:
+        from xformcli.views.report import require_drawable
+
+        require_drawable(path)
+    return path
 
 
 def _delimiter(_context: object, _option: object, value: str | None) -> str | None:
@@ -43,7 +65,9 @@ def _encoding(_context: object, _option: object, value: str | None) -> str | Non
     return {"utf-16": "utf-16-le", "utf-32": "utf-32-le", "utf-8-sig": "utf-8"}.get(name, name)
 
 
-reading = _together(
+reading = _gathered(
+    "reading",
+    ReadOptions,
     click.argument("inputs", nargs=-1, metavar="[INPUT]...", type=PATH),
     click.option(
         "--na", multiple=True, metavar="TOKEN", help="One more spelling of missing. Repeats."
@@ -76,7 +100,9 @@ reading = _together(
     ),
     click.option("--no-header", is_flag=True, help="Name the columns column1, column2 and so on."),
 )
-running = _together(
+running = _gathered(
+    "running",
+    RunOptions,
     click.option(
         "-j",
         "--jobs",
@@ -87,7 +113,9 @@ running = _together(
     click.option("--cluster", metavar="ADDRESS", help="Run on the Dask cluster at this address."),
     click.option("-q", "--quiet", is_flag=True, help="Print nothing but errors on standard error."),
 )
-writing = _together(
+writing = _gathered(
+    "writing",
+    WriteOptions,
     click.option(
         "-o",
         "--output",
@@ -98,7 +126,7 @@ writing = _together(
     ),
     click.option(
         "--to",
-        type=click.Choice(["csv", "tsv", "parquet"]),
+        type=click.Choice(WRITABLE),
         help="The output's format, whatever its extension.",
     ),
     click.option(
@@ -128,6 +156,7 @@ report = click.option(
     "--report",
     type=PATH,
     metavar="FILE",
+    callback=_report,
     help="Draw histograms and QQ plots in a .html or .png file.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -12,11 +12,11 @@ from xformcli.cli.help import epilog
 def show(params_path: str, as_json: bool) -> None:
     """Print a params file as formulas with the fitted numbers."""
     from xformcli.files.listing import single_source
-    from xformcli.params.load import load
+    from xformcli.passes.stored import read_params
     from xformcli.views import formulas
     from xformcli.views.terminal import print_json, write
 
-    params = load(single_source(params_path))
+    params = read_params(single_source(params_path))
     if as_json:
         print_json(formulas.document(params))
     else:

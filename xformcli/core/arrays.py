@@ -1,14 +1,18 @@
 """Names for the arrays that rooms pass to each other."""
 
+from collections.abc import Sequence
+from typing import TypeVar
+
 import numpy as np
 from numpy.typing import NDArray
 
+T = TypeVar("T")
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 ONE_RUN = np.zeros(1, np.intp)
-"""The starts of the runs, where all the values are one."""
+"""The `starts` of an array that is a single run."""
 
 
 def run_starts(ordered: NDArray[np.generic]) -> Ints:
@@ -21,3 +25,7 @@ def run_starts(ordered: NDArray[np.generic]) -> Ints:
 def run_sizes(starts: Ints, total: int) -> Ints:
     sizes: Ints = np.concatenate([starts[1:], [total]]) - starts
     return sizes
+
+
+def in_lots(items: Sequence[T], size: int) -> list[Sequence[T]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]

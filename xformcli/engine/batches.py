@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from xformcli.core.arrays import Floats, Mask
-from xformcli.engine.block import Coded
+from xformcli.table import Coded
 
 _CELLS, _MOST_ROWS, _LEAST_ROWS = 1 << 21, 1 << 18, 1 << 9
 
@@ -21,20 +21,18 @@ def batch_rows_for(columns: int) -> int:
 
 
 @dataclass
-class Rows:
-    """Columns in pieces, which are joined only in a worker and one at a time."""
+class Batch:
+    """The values of some rows. A column stays in pieces until a worker needs it whole."""
 
     count: int
     numbers: dict[int, list[Floats]] = field(default_factory=dict)
     coded: dict[int, list[Coded]] = field(default_factory=dict)
-    """Text, with a code of -1 for a gap."""
-    notes: list[Any] = field(default_factory=list)
-    """What was worked out for a whole block."""
+    """Labels, with a code of -1 for a gap."""
 
     @classmethod
     def of(
         cls, count: int, numbers: dict[int, Floats], coded: dict[int, Coded], keep: Mask | None
-    ) -> "Rows":
+    ) -> "Batch":
         rows: Any = slice(None) if keep is None else keep
         return cls(
             count if keep is None else int(np.count_nonzero(keep)),
@@ -58,7 +56,7 @@ class Rows:
             pieces.append(np.array([*renumbered, -1])[codes])
         return Coded(np.concatenate(pieces), list(known))
 
-    def extend(self, block: "Rows", start: int, stop: int) -> None:
+    def extend(self, block: "Batch", start: int, stop: int) -> None:
         self.count += stop - start
         for key, (values,) in block.numbers.items():
             self.numbers.setdefault(key, []).append(values[start:stop])
@@ -66,10 +64,9 @@ class Rows:
             self.coded.setdefault(key, []).append(Coded(codes[start:stop], labels))
 
 
-def batches(blocks: Iterable[Rows], size: int) -> Iterator[Rows]:
-    batch = Rows(0)
+def batches(blocks: Iterable[Batch], size: int) -> Iterator[Batch]:
+    batch = Batch(0)
     for block in blocks:
-        batch.notes += block.notes
         start = 0
         while start < block.count:
             stop = min(block.count, start + size - batch.count)
@@ -77,5 +74,5 @@ def batches(blocks: Iterable[Rows], size: int) -> Iterator[Rows]:
             start = stop
             if batch.count == size:
                 yield batch
-                batch = Rows(0)
+                batch = Batch(0)
     yield batch

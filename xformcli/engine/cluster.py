@@ -7,16 +7,17 @@ import logging
 import os
 import secrets
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
-from xformcli import __version__
 from xformcli.core.errors import DataError, UsageError, printable
-from xformcli.engine.findings import Findings
-from xformcli.engine.runner import Fold, Progress, Runner, State
-from xformcli.table.table import Member
+from xformcli.core.version import __version__
+from xformcli.engine.job import Fold, Job, State, Write
+from xformcli.engine.runner import Progress, Runner
+from xformcli.engine.window import in_order
+from xformcli.table import Findings, Part
 
 R = TypeVar("R")
 CONNECT_SECONDS = 5
@@ -75,67 +76,61 @@ class ClusterRunner(Runner):
     def _each(
         self,
         task: Callable[..., tuple[R, Findings]],
-        job: Any,
-        members: Sequence[Member],
+        shared: tuple[Job[Any], Write | None],
+        arguments: Mapping[Part, str | None],
         findings: Findings,
-        *extras: Sequence[str],
     ) -> Iterator[R]:
-        """Results in the members' order, with a bounded number of tasks out at once."""
+        """The result of `task(shared, part, argument)` for each part, in order."""
         from distributed import KilledWorker
 
-        self.start_phase(job, members)
+        job, client = shared[0], self._client
+        self.start_phase(job, list(arguments))
         # A task, not scattered data, so that Dask can make it again if a worker dies.
-        shared = self._client.submit(_unchanged, [job], pure=False)
-        window = _TASKS_A_THREAD * max(sum(self._client.nthreads().values()), 1)
-        pending: deque[tuple[Any, Member]] = deque()
-
-        def collect() -> R:
-            future, member = pending.popleft()
+        sent = client.submit(_unchanged, list(shared), pure=False)
+        futures = in_order(
+            lambda part: client.submit(task, sent, part, arguments[part], pure=False),
+            arguments,
+            _TASKS_A_THREAD * max(sum(client.nthreads().values()), 1),
+        )
+        for part, future in zip(arguments, futures, strict=True):
             try:
                 result, found = future.result()
             except (KilledWorker, CancelledError) as error:
-                problem = f"the cluster could not finish {printable(member.part.name)}"
+                problem = f"the cluster could not finish {printable(part.name)}"
                 raise DataError(f"{problem}: {printable(str(error))}") from error
             findings.merge(found)
             job.check(findings, sorted(found.firsts))
-            self.progress.advance(member.part.size or 0)
-            return result  # type: ignore[no-any-return]
-
-        for member, *extra in zip(members, *extras, strict=True):
-            pending.append((self._client.submit(task, shared, member, *extra, pure=False), member))
-            if len(pending) > window:
-                yield collect()
-        while pending:
-            yield collect()
+            self.progress.advance(part.size or 0)
+            yield result
 
     def fold_each(
-        self, job: Fold[State], members: Sequence[Member], findings: Findings
+        self, job: Fold[State], parts: Sequence[Part], findings: Findings
     ) -> Iterator[State]:
-        return self._each(_fold_member, job, members, findings)
+        return self._each(_fold_part, (job, None), dict.fromkeys(parts), findings)
 
     def write_parts(
-        self, job: Any, members: Sequence[Member], paths: Sequence[str], findings: Findings
+        self, job: Job[Any], write: Write, paths: dict[Part, str], findings: Findings
     ) -> None:
-        deque(self._each(_write_member, job, members, findings, paths), maxlen=0)
+        deque(self._each(_write_part, (job, write), paths, findings), maxlen=0)
 
 
 def _unchanged(value: R) -> R:
     return value
 
 
-def _fold_member(job: list[Fold[State]], member: Member) -> tuple[State, Findings]:
+def _fold_part(shared: list[Any], part: Part, _: None) -> tuple[Any, Findings]:
     findings = Findings()
-    (state,) = Runner(jobs=1, keeps_blocks=False).fold_each(job[0], [member], findings)
+    (state,) = Runner(jobs=1, caches=False).fold_each(shared[0], [part], findings)
     return state, findings
 
 
-def _write_member(job: list[Any], member: Member, path: str) -> tuple[None, Findings]:
+def _write_part(shared: list[Any], part: Part, path: str) -> tuple[None, Findings]:
     # Two attempts at one task may overlap, so each writes under a name of its own.
     findings, attempt = Findings(), f"{path}.{secrets.token_hex(6)}.tmp"
     if not os.path.isdir(os.path.dirname(path)):
         raise DataError(
             "a worker cannot see the output folder", "Use a path that all workers share."
         )
-    Runner(jobs=1, keeps_blocks=False).write_parts(job[0], [member], [attempt], findings)
+    Runner(jobs=1, caches=False).write_parts(shared[0], shared[1], {part: attempt}, findings)
     os.replace(attempt, path)
     return None, findings

@@ -1,42 +1,37 @@
-"""An ordered map over threads, whose look-ahead is bounded in bytes."""
+"""Running tasks ahead of their turn, and taking the results in order."""
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
-R = TypeVar("R")
-_BYTES_A_JOB = 12 << 20
 
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def ordered_map(
-    pool: Executor | None,
-    jobs: int,
-    function: Callable[[T], R],
+def in_order(
+    submit: Callable[[T], Any],
     items: Iterable[T],
-    size: Callable[[T], int],
-) -> Iterator[R]:
-    if pool is None:
-        yield from map(function, items)
-        return
-    pending: deque[tuple[Future[R], int]] = deque()
+    most: int,
+    size: Callable[[T], int] = lambda _: 0,
+    most_bytes: int = 0,
+) -> Iterator[Any]:
+    """Each item's future, with at most `most` others out, and those of at most `most_bytes`."""
+    pending: deque[tuple[Any, int]] = deque()
     held = 0
     try:
         for item in items:
-            pending.append((pool.submit(function, item), size(item)))
+            pending.append((submit(item), size(item)))
             held += pending[-1][1]
             del item
-            while len(pending) > 2 * jobs or (len(pending) > 1 and held > jobs * _BYTES_A_JOB):
+            while len(pending) > most or (len(pending) > 1 and held > most_bytes):
                 held -= pending[0][1]
-                yield pending.popleft()[0].result()
+                yield pending.popleft()[0]
         while pending:
-            yield pending.popleft()[0].result()
+            yield pending.popleft()[0]
     finally:
         for future, _ in pending:
             future.cancel()

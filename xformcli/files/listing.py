@@ -10,7 +10,8 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from xformcli.core.errors import DataError, UsageError, printable
-from xformcli.files.sources import STANDARD_STREAM, FileSource, Source, local_source
+from xformcli.core.options import STANDARD_STREAM
+from xformcli.files.sources import FileSource, Source, local_source
 
 S3 = "s3://"
 SIDECAR_SUFFIX = ".xform.json"

@@ -5,7 +5,6 @@ import os
 import re
 import secrets
 import shutil
-import signal
 import stat
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,8 +12,10 @@ from contextlib import contextmanager, suppress
 from typing import IO, Self
 
 from xformcli.core.errors import DataError, UsageError, printable
+from xformcli.core.options import STANDARD_STREAM
+from xformcli.core.signals import signals_held
 from xformcli.files.listing import S3
-from xformcli.files.sources import STANDARD_STREAM, Source
+from xformcli.files.sources import Source
 
 MARKER = ".xform-parts"
 _DESCRIPTOR_PATH = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/[^/]+/fd/\d+")
@@ -121,7 +122,7 @@ class Outputs:
             if kind is None:
                 self.publish()
         finally:
-            with _signals_held():
+            with signals_held():
                 for temporary, _ in self._pending:
                     _remove(temporary)
 
@@ -160,7 +161,7 @@ class Outputs:
         return self._pending[-1]
 
     def publish(self) -> None:
-        with _signals_held():
+        with signals_held():
             while self._pending:
                 temporary, real = self._pending[0]
                 with explaining_write_errors(real):
@@ -179,20 +180,3 @@ def _remove(path: str) -> None:
     else:
         with suppress(OSError):
             os.unlink(path)
-
-
-@contextmanager
-def _signals_held() -> Iterator[None]:
-    """Put off Ctrl-C and SIGTERM, so that outputs are published together or not at all."""
-    caught: list[int] = []
-    handlers = {}
-    with suppress(ValueError):  # only the main thread handles signals
-        for number in (signal.SIGINT, signal.SIGTERM):
-            handlers[number] = signal.signal(number, lambda number, _: caught.append(number))
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        for held in caught:
-            signal.raise_signal(held)

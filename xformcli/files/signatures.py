@@ -5,7 +5,6 @@ import re
 
 from xformcli.core.errors import DataError, printable
 
-PARQUET = re.compile(rb"PAR1[\x00-\x08\x15-\x19]")
 _COMPRESSIONS = {"gzip": rb"\x1f\x8b", "bz2": rb"BZh\d(1AY&|\x17rE8)", "zstd": rb"\x28\xb5\x2f\xfd"}
 # UTF-32's mark begins with UTF-16's, so it comes first.
 _BYTE_ORDER_MARKS = {
@@ -26,7 +25,7 @@ _OTHER_KINDS = [
     (rb"7z\xbc\xaf", "a 7-Zip archive", _UNPACK),
     (rb"\x04\x22\x4d\x18", "compressed with LZ4", _UNPACK),
     (rb".{257}ustar[\x00 ]", "a tar archive", _UNPACK),
-    (PARQUET.pattern, "a Parquet file inside a compressed one", _UNPACK),
+    (rb"PAR1[\x00-\x08\x15-\x19]", "a Parquet file inside a compressed one", _UNPACK),
     (rb"%PDF-", "a PDF document", _EXPORT),
     (rb"ARROW1", "an Arrow or Feather file", _EXPORT),
     (rb"SQLite format 3", "an SQLite database", _EXPORT),

@@ -15,14 +15,15 @@ from typing import IO, Any
 import pyarrow as pa
 
 from xformcli.core.errors import DataError, printable
-
-STANDARD_STREAM = "-"
+from xformcli.core.options import STANDARD_STREAM
 
 
 class Source(ABC):
     name: str
     size: int | None = None
     rereadable = True
+    is_shareable = False
+    """Whether it can be opened again while it is being read."""
 
     @abstractmethod
     def open(self, peek: bool = False) -> IO[bytes]:
@@ -58,6 +59,7 @@ class FileSource(Source):
     path: str
     size: int | None
     filesystem: Any = None
+    is_shareable = True
 
     def open(self, peek: bool = False) -> IO[bytes]:
         if self.filesystem is None:

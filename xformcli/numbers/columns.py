@@ -1,117 +1,97 @@
-"""A column of cells to float64: Arrow's cast where it works, and `read_cell` where it fails."""
+"""Columns of cells to float64: Arrow's cast where it works, and `read_cell` where it fails."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cache, cached_property
-from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from xformcli.core.arrays import Floats, Mask
-from xformcli.numbers import spelling
-from xformcli.numbers.spelling import COMMA, POINT
-from xformcli.table import buffers, text
+from xformcli.core.arrays import Floats, Ints, Mask, run_starts
+from xformcli.numbers.spelling import COMMA, POINT, Style, Unit, is_ambiguous, read_cell, sole_mark
+from xformcli.numbers.tokens import MissingTokens
+from xformcli.table import buffers, storage_of, text
 
-AMBIGUOUS = "ambiguous"
-THOUSANDS = "thousands separators"
-
-
-@dataclass(frozen=True)
-class MissingTokens:
-    """The user's own spellings of missing. Those that are numbers match by value."""
-
-    tokens: tuple[str, ...] = ()
-
-    @cached_property
-    def values(self) -> list[float]:
-        readings = (spelling.read_cell(text.encode(token)).values for token in self.tokens)
-        return [reading.get(POINT, reading.get(COMMA, math.nan)) for reading in readings if reading]
-
-    @cached_property
-    def words(self) -> frozenset[bytes]:
-        return frozenset(text.encode(token).strip().lower() for token in self.tokens)
-
-    @cached_property
-    def common_spellings(self) -> tuple[bytes, ...]:
-        words = product(
-            spelling.MISSING_WORDS | self.words, (bytes.lower, bytes.upper, bytes.title)
-        )
-        return tuple(sorted({change(word) for word, change in words}))
-
-    @cached_property
-    def common_cells(self) -> pa.Array:
-        return buffers.from_cells(self.common_spellings)
+_EXACT_DIGITS = 16
 
 
-@dataclass
-class Numbers:
+class Notation(NamedTuple):
+    """How to read one column of one file."""
+
+    missing: MissingTokens
+    mark: str | None = None
+    """The decimal mark, once it is settled."""
+    doubts_points: bool = False
+
+
+class Numbers(NamedTuple):
     values: Floats
-    """NaN where a cell is missing or is text. May be read-only."""
+    """NaN where a cell is missing or is text. It must not be changed."""
+    styles: dict[Style | Unit, int]
+    """The first row that shows each."""
     unreadable: Mask | None = None
-    styles: dict[str, int] = field(default_factory=dict)
-    """The first row that shows each decimal mark, currency or other way of writing."""
-
-    @property
-    def is_clean(self) -> bool:
-        return self.unreadable is None and not self.styles
+    mark: str | None = None
+    """The decimal mark that was given, or else the one that these cells prove."""
 
 
-@cache
-def is_numeric(kind: pa.DataType) -> bool:
-    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-    checks = ("is_integer", "is_floating", "is_decimal", "is_boolean", "is_null")
-    return any(getattr(pa.types, check)(kind) for check in checks)
+def read_columns(columns: Sequence[Any], notation: Notation, find_codes: bool) -> list[Numbers]:
+    """Columns of one type and length, which are read in one call if their cells allow."""
+    first = columns[0]
+    if isinstance(first, np.ndarray):
+        return [Numbers(_blank_tokens(each, notation.missing), {}) for each in columns]
+    if storage_of(first.type).is_numeric:
+        return [Numbers(_stored_values(each, notation.missing), {}) for each in columns]
+    cells = text.as_text(pa.concat_arrays(columns) if len(columns) > 1 else first)
+    if not (found := _cast(cells, len(columns), notation)):
+        if len(columns) > 1:
+            return [read_columns([each], notation, find_codes)[0] for each in columns]
+        found = [_read_each(cells, notation)]
+    if find_codes and len(cells):
+        _find_codes(cells, found)
+    return found
 
 
-def read_numbers(
-    cells: pa.Array | Floats, missing: MissingTokens, mark: str | None, doubt_points: bool = False
-) -> Numbers:
-    """Read cells with a decimal mark, or with None by the one that they prove.
-
-    With no proof, `1,234` is ambiguous, and so is `1.234` if `doubt_points`.
-    """
-    if isinstance(cells, np.ndarray):
-        numbers = Numbers(cells)
-    elif is_numeric(cells.type):
-        cells = text.plain(cells)
-        if pa.types.is_decimal(cells.type):
-            cells = cells.cast(pa.string())  # the direct cast does not round correctly
-        numbers = Numbers(buffers.to_floats(cells.cast(pa.float64(), safe=False)))
-    else:
-        cells = text.as_text(cells)
-        numbers = _cast(cells, missing, mark, doubt_points) or _read_each(
-            cells, missing, mark, doubt_points
-        )
-    for value in missing.values:
-        if pa.types.is_float32(getattr(cells, "type", pa.null())):
-            value = float(np.float32(value))
-        numbers.values = np.where(numbers.values == value, np.nan, numbers.values)
-    return numbers
+def _blank_tokens(values: Floats, missing: MissingTokens, stored_as: Any = float) -> Floats:
+    for token in missing.values:
+        values = np.where(values == float(stored_as(token)), np.nan, values)
+    return values
 
 
-def _cast(
-    cells: pa.Array, missing: MissingTokens, mark: str | None, doubt_points: bool
-) -> Numbers | None:
-    has_points = mark != POINT and buffers.holds_byte(cells, b".")
-    if has_points and (mark == COMMA or doubt_points):
+def _stored_values(cells: pa.Array, missing: MissingTokens) -> Floats:
+    cells = text.plain(cells)
+    stored_as = np.float32 if pa.types.is_float32(cells.type) else float
+    if pa.types.is_decimal(cells.type):
+        cells = cells.cast(pa.string())  # the direct cast does not round correctly
+    doubles = cells if pa.types.is_float64(cells.type) else cells.cast(pa.float64(), safe=False)
+    return _blank_tokens(buffers.to_floats(doubles), missing, stored_as)
+
+
+def _cast(cells: pa.Array, columns: int, notation: Notation) -> list[Numbers] | None:
+    """None unless every cell is a gap or a plain number whose mark is in no doubt."""
+    missing, mark = notation.missing, notation.mark
+    points_are_unsafe = mark == COMMA or (notation.doubts_points and not mark)
+    if points_are_unsafe and buffers.holds_byte(cells, b"."):
         return None
     pointed = buffers.replace_byte(cells, b",", b".") if mark == COMMA else cells
     # A failed cast is slow for each bad cell, so a few cells show first whether gaps are spelled.
     doubles = _to_doubles(pointed) if len(cells) < 1024 or _to_doubles(pointed[:64]) else None
     if doubles is None:
         is_gap = pc.is_in(cells, value_set=missing.common_cells)
-        doubles = _to_doubles(pc.if_else(is_gap, buffers.scalar(None), pointed))
+        doubles = _to_doubles(pointed := pc.if_else(is_gap, buffers.scalar(None), pointed))
     if doubles is None:
         return None
-    numbers = Numbers(buffers.to_floats(doubles))
-    if has_points:
-        pointed_rows = buffers.to_mask(pc.match_substring(cells, ".")) & ~np.isnan(numbers.values)
-        if pointed_rows.any():
-            numbers.styles[POINT] = int(pointed_rows.argmax())
-    return numbers
+    values = _blank_tokens(buffers.to_floats(doubles), missing).reshape(
+        columns, len(cells) // columns
+    )
+    marks = [mark] * columns
+    if not mark and len(cells):
+        offsets, data = buffers.offsets_and_data(pointed)
+        marks = [
+            POINT if (each == ord(".")).any() else None
+            for each in np.split(data, offsets[:: values.shape[1]][1:-1])
+        ]
+    return [Numbers(each, {}, None, mark) for each, mark in zip(values, marks, strict=True)]
 
 
 def _to_doubles(cells: pa.Array) -> pa.Array | None:
@@ -121,57 +101,49 @@ def _to_doubles(cells: pa.Array) -> pa.Array | None:
         return None
 
 
-def _read_each(
-    cells: pa.Array, missing: MissingTokens, mark: str | None, doubt_points: bool
-) -> Numbers:
+def _read_each(cells: pa.Array, notation: Notation) -> Numbers:
     codes, distinct = text.distinct(cells)
-    spellings = [
-        spelling.read_cell(b"" if cell.strip().lower() in missing.words else cell)
-        for cell in distinct
-    ]
-    firsts = _first_of_each_style(spellings)
-    proved = min(
-        (each for each in (POINT, COMMA) if each in firsts), key=firsts.__getitem__, default=None
-    )
-    if not (mark or proved):
-        for code, cell in enumerate(distinct):
-            if spelling.is_ambiguous(spellings[code]) and (doubt_points or b"," in cell):
-                firsts[AMBIGUOUS] = code
-                break
-    used = mark or proved or POINT
-    firsts.pop(COMMA if used == POINT else POINT, None)
-    grouping = b"," if used == POINT else b"."
-    for code, cell in enumerate(distinct):
-        if grouping in cell and math.isfinite(spellings[code].values.get(used, math.nan)):
-            firsts[THOUSANDS] = code
-            break
+    words = notation.missing.words
+    spellings = [read_cell(b"" if cell.strip().lower() in words else cell) for cell in distinct]
+    mark = notation.mark or next(filter(None, map(sole_mark, spellings)), None)
+    used, grouping = (COMMA, b".") if mark == COMMA else (POINT, b",")
+    firsts: dict[Style | Unit, int] = {}
+    for code, (cell, spelling) in enumerate(zip(distinct, spellings, strict=True)):
+        for style in spelling.styles if spelling.values else ():
+            firsts.setdefault(style, code)
+        if not mark and is_ambiguous(spelling) and (notation.doubts_points or b"," in cell):
+            firsts.setdefault(Style.AMBIGUOUS, code)
+        elif grouping in cell and math.isfinite(spelling.values.get(used, math.nan)):
+            firsts.setdefault(Style.THOUSANDS, code)
     values = np.array([each.values.get(used, math.nan) for each in spellings], dtype=np.float64)
     unreadable = np.array([used not in each.values for each in spellings], dtype=bool)
-    styles = {style: int((codes == code).argmax()) for style, code in firsts.items()}
-    return Numbers(values[codes], unreadable[codes] if unreadable.any() else None, styles)
+    return Numbers(
+        _blank_tokens(values, notation.missing)[codes],
+        {style: int((codes == code).argmax()) for style, code in firsts.items()},
+        unreadable[codes] if unreadable.any() else None,
+        mark,
+    )
 
 
-def _first_of_each_style(spellings: Sequence[spelling.Spelling]) -> dict[str, int]:
-    firsts: dict[str, int] = {}
-    for code, each in enumerate(spellings):
-        for style in (spelling.sole_mark(each), *each.styles):
-            if style and each.values:
-                firsts.setdefault(style, code)
-    return firsts
+def _find_codes(cells: pa.Array, columns: Sequence[Numbers]) -> None:
+    """Note the spellings that mark a column as codes rather than measurements."""
+    (offsets, data), rows = buffers.offsets_and_data(cells), len(cells) // len(columns)
+    zeros = leading_zeros(cells)
+    for cell in zeros[run_starts(zeros // rows)].tolist():
+        columns[cell // rows].styles[Style.LEADING_ZEROS] = cell % rows
+    lengths = np.diff(offsets).reshape(len(columns), rows)
+    for at in np.flatnonzero(lengths.max(axis=1) > _EXACT_DIGITS).tolist():
+        own = data[offsets[at * rows] : offsets[(at + 1) * rows]]
+        if own.min() >= ord("0") and own.max() <= ord("9"):
+            columns[at].styles[Style.LONG_DIGITS] = int(lengths[at].argmax())
 
 
-def looks_like_code(cells: pa.Array | Floats) -> str | None:
-    """Why numbers that are written this way are codes rather than measurements, if they are."""
-    if isinstance(cells, np.ndarray) or cells.type != pa.binary():
-        return None
+def leading_zeros(cells: pa.Array) -> Ints:
+    """The positions of the cells that begin with 0 and another digit."""
     offsets, data = buffers.offsets_and_data(cells)
-    lengths = np.diff(offsets)
     if len(data) < 2:
-        return None
+        return np.empty(0, np.intp)
     zeros = np.flatnonzero(data.take(offsets[:-1], mode="clip") == ord("0"))
-    seconds = data[offsets[zeros[lengths[zeros] > 1]] + 1]
-    if ((seconds >= ord("0")) & (seconds <= ord("9"))).any():
-        return "codes with leading zeros"
-    if lengths.max() > 16 and data.min() >= ord("0") and data.max() <= ord("9"):
-        return "identifiers too long for float64"
-    return None
+    zeros = zeros[offsets[zeros + 1] - offsets[zeros] > 1]
+    seconds = data[offsets[zeros] + 1]
+    return zeros[(seconds >= ord("0")) & (seconds <= ord("9"))]

@@ -61,11 +61,5 @@ def _without_last_bytes(cells: pa.Array) -> pa.Array:
 
 
 def _row_ends(data: Bytes, width: int) -> Ints:
-    """Just past every `width`-th comma, and past the closing bracket.
-
-    A float takes at least 3 characters, so 4 bytes hold one comma at most and can be tested as one.
-    """
-    words = (data[: len(data) // 4 * 4] == ord(",")).view("<u4")
-    found = np.flatnonzero(words != 0)[width - 1 :: width]
-    ends = found * 4 + (np.bitwise_count(words[found] - 1) >> 3) + 1
-    return np.append(ends, len(data))
+    """Just past every `width`-th comma, and past the closing bracket."""
+    return np.append(np.flatnonzero(data == ord(","))[width - 1 :: width] + 1, len(data))

@@ -3,13 +3,12 @@
 import math
 import re
 import unicodedata
+from enum import Enum, auto
 from typing import NamedTuple
 
 from xformcli.table.text import decode, encode
 
 POINT, COMMA = ".", ","
-CURRENCY = "the sign "
-STYLES = PERCENT, PARENTHESES = "percentages", "negatives in parentheses"
 MISSING_WORDS = frozenset(
     [b"", b"na", b"n/a", b"#n/a", b"#na", b"<na>", b"nan", b"null", b"none", b"-", b".", b"?"]
 )
@@ -43,10 +42,29 @@ def _digits_pattern(mark: bytes, other: bytes) -> re.Pattern[bytes]:
 _DIGITS = {POINT: _digits_pattern(b".", b","), COMMA: _digits_pattern(b",", b".")}
 
 
+class Style(Enum):
+    """Something about how a cell is written."""
+
+    PARENTHESES = auto()
+    THOUSANDS = auto()
+    AMBIGUOUS = auto()
+    """Its separator could be a decimal mark or could group thousands, and nothing says which."""
+    LEADING_ZEROS = auto()
+    LONG_DIGITS = auto()
+
+
+class Unit(NamedTuple):
+    sign: str
+    """A currency's, or the percent sign."""
+
+
+PERCENT = Unit("%")
+
+
 class Spelling(NamedTuple):
     values: dict[str, float]
     """The cell's value under each decimal mark that can read it; empty for text."""
-    styles: tuple[str, ...] = ()
+    styles: tuple[Style | Unit, ...] = ()
 
 
 def read_cell(cell: bytes) -> Spelling:
@@ -59,21 +77,21 @@ def read_cell(cell: bytes) -> Spelling:
         infinite = _INFINITY.fullmatch(bare)
         return Spelling(dict.fromkeys(_DIGITS, float(bare)) if infinite else {})
     found = _SIGNS.findall(match["before"] + match["after"])
-    currencies = [CURRENCY + decode(currency) for _, currency, _ in found if currency]
+    currencies = [Unit(decode(currency)) for _, currency, _ in found if currency]
     marks = b"".join(b"-" if minus else other for minus, _, other in found)
     percent = b"%" in marks
     sign = marks.replace(b"%", b"")
     if sign not in (b"", b"+", b"-", b"()") or len(currencies) + marks.count(b"%") > 1:
         return Spelling({})
-    exponent = int(re.sub(_MINUS, b"-", match["exponent"] or b"0")) - 2 * percent
+    exponent = int(re.sub(_MINUS, b"-", match["exponent"] or b"0")) - (2 if percent else 0)
     values = {}
     for mark, pattern in _DIGITS.items():
         if parts := pattern.fullmatch(match["digits"]):
             whole = _NOT_DIGITS.sub(b"", parts["whole"])
             value = float(b"%s.%s0e%d" % (whole, parts["fraction"] or b"", exponent))
             values[mark] = -value if sign in (b"-", b"()") else value
-    styles = currencies + [PERCENT] * percent + [PARENTHESES] * (sign == b"()")
-    return Spelling(values, tuple(styles))
+    units = [PERCENT] if percent else currencies
+    return Spelling(values, (*units, Style.PARENTHESES) if sign == b"()" else tuple(units))
 
 
 def is_number(cell: bytes) -> bool:

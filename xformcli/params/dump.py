@@ -8,7 +8,8 @@ import orjson
 
 from xformcli.core import limits
 from xformcli.core.errors import DataError
-from xformcli.params.model import FORMAT, Column, Fit, Params, Profile
+from xformcli.params.model import FORMAT, Column, Fit, Params
+from xformcli.params.profile import profile_document
 from xformcli.steps.step import Step
 
 
@@ -24,7 +25,6 @@ def to_bytes(params: Params) -> bytes:
 
 def to_document(params: Params) -> dict[str, Any]:
     """The file's content. Lists of numbers are still arrays."""
-    csv = params.csv
     return (
         _without_empty(
             format=FORMAT,
@@ -46,8 +46,7 @@ def to_document(params: Params) -> dict[str, Any]:
                 }
                 for model in params.regressions
             ],
-            csv=csv
-            and _without_empty(delimiter=csv.delimiter, decimals=csv.decimals, types=csv.types),
+            csv=params.csv.to_document(),
         )
     )
 
@@ -67,11 +66,13 @@ def _column(column: Column) -> dict[str, Any]:
         "steps": [_step(step) for step in fit.steps],
         **_without_empty(
             range=fit.range,
+            nonnegative=column.is_nonnegative,
+            rule=column.rule,
             auto=column.reason,
             text=column.is_text,
             target=column.is_target,
             unfitted=column.is_unfitted,
-            profile=column.profile and _profile(column.profile),
+            profile=column.profile and profile_document(column.profile),
             groups=[_group(key, each) for key, each in column.groups.items()],
         ),
     }
@@ -95,15 +96,6 @@ def _step(step: Step) -> dict[str, Any]:
     if step.saturates:
         entry["saturate"] = True
     return entry
-
-
-def _profile(profile: Profile) -> dict[str, Any]:
-    return {"rows": profile.rows, "missing": profile.missing} | _without_empty(
-        sample=profile.sample,
-        values=profile.values,
-        shares=profile.shares,
-        tie=profile.tie and profile.tie._asdict(),
-    )
 
 
 def compact(value: Any) -> bytes:

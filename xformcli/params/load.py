@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,29 +10,33 @@ import numpy as np
 from xformcli.core import limits
 from xformcli.core.checked import Node
 from xformcli.core.errors import ParamsError, printable, quote, suggestion
-from xformcli.core.vocabulary import INVALID_MODES
-from xformcli.files.sources import Source
-from xformcli.formats.arrow.column_types import ARROW_TYPES
+from xformcli.core.options import INVALID_MODES
 from xformcli.missing import AUTO, REGRESSION, STRATEGIES
 from xformcli.missing.base import Fill
 from xformcli.missing.regression import Regression
-from xformcli.params.model import FORMAT, Column, CsvFacts, Fit, Params, Profile, Tie
+from xformcli.params.csv_facts import CsvFacts
+from xformcli.params.model import FORMAT, Column, Fit, Params
+from xformcli.params.profile import read_profile
 from xformcli.steps.step import Step
 from xformcli.steps.tails import End, SlowTails
 from xformcli.transforms import TRANSFORMS
 from xformcli.transforms.zscore import ZScore
 
+_COLUMN_KEYS = (
+    *("missing", "steps", "range", "groups", "profile", "auto", "rule"),
+    *("text", "target", "unfitted", "nonnegative"),
+)
 
-def load(source: Source) -> Params:
-    path = source.name
+
+def load(path: str, size: int | None, read: Callable[[int], bytes]) -> Params:
+    """From the file at `path`, whose first so many bytes `read` gives."""
     too_large = ParamsError(
         f"{printable(path)} is over the limit for a params file "
         f"({limits.PARAMS_BYTES >> 20} MB, or {limits.PARAMS_CONTAINERS:,} lists and objects)"
     )
-    if (source.size or 0) > limits.PARAMS_BYTES:
+    if (size or 0) > limits.PARAMS_BYTES:
         raise too_large
-    with source.explaining_errors(), source.open() as stream:
-        data = stream.read(source.size or limits.PARAMS_BYTES + 1)
+    data = read(size or limits.PARAMS_BYTES + 1)
     if (
         len(data) > limits.PARAMS_BYTES
         or data.count(b"[") + data.count(b"{") > limits.PARAMS_CONTAINERS
@@ -89,14 +93,14 @@ def _params(root: Node) -> Params:
         root.optional("indicator", Node.flag, False),
         root.optional("invalid", lambda node: node.choice(INVALID_MODES), "error"),
         tuple(models),
-        root.optional("csv", _csv_facts, None),
+        root.optional(
+            "csv", lambda node: CsvFacts.from_document(node, root["format"].value), CsvFacts()
+        ),
     )
 
 
 def _column(node: Node, key_length: int) -> Column:
-    node.only(
-        ("missing", "steps", "range", "auto", "text", "target", "unfitted", "profile", "groups")
-    )
+    node.only(_COLUMN_KEYS)
     missing = node.optional(
         "missing", lambda each: each.only(("strategy", "value")), Node({"strategy": "keep"})
     )
@@ -131,8 +135,10 @@ def _column(node: Node, key_length: int) -> Column:
         is_text,
         node.optional("target", Node.flag, False),
         node.optional("unfitted", Node.flag, False),
+        node.optional("nonnegative", Node.flag, False),
         node.optional("auto", Node.text, None),
-        node.optional("profile", _profile, None),
+        node.optional("rule", Node.text, None),
+        node.optional("profile", read_profile, None),
     )
 
 
@@ -173,25 +179,6 @@ def _tails(node: Node) -> SlowTails:
     return SlowTails(low, high)
 
 
-def _profile(node: Node) -> Profile:
-    rows = node.only(("rows", "missing", "sample", "values", "shares", "tie"))["rows"].integer()
-    missing = node["missing"].integer(0, rows)
-    if "values" not in node.value:
-        return Profile(rows, missing)
-    values = node["values"].increasing()
-    shares = node["shares"].ascending(len(values))
-    if shares[0] < 0 or shares[-1] > 1:
-        node["shares"].fail("must lie from 0 to 1")
-    tie = node.optional("tie", _tie, None)
-    return Profile(rows, missing, node["sample"].integer(1), values, shares, tie)
-
-
-def _tie(node: Node) -> Tie:
-    if node.only(Tie._fields)["share"].positive() > 1:
-        node["share"].fail("must not be above 1")
-    return Tie(node["value"].number(), node["share"].number())
-
-
 def _regression(node: Node, columns: Mapping[str, Column]) -> Regression:
     node.only(("fills", "columns", "mean", "std", "coefficients"))
     names, fills = node["columns"].texts(), node["fills"].texts()
@@ -208,12 +195,3 @@ def _regression(node: Node, columns: Mapping[str, Column]) -> Regression:
     if np.diag(coefficients).any():
         node["coefficients"].fail("must be 0 on the diagonal")
     return Regression(names, fills, mean, std, coefficients)
-
-
-def _csv_facts(node: Node) -> CsvFacts:
-    def choices(key: str, allowed: Any) -> dict[str, str]:
-        entries = node.optional(key, Node.entries, {})
-        return {name: each.choice(allowed) for name, each in entries.items()}
-
-    delimiter = node.only(("delimiter", "decimals", "types"))["delimiter"].text()
-    return CsvFacts(delimiter, choices("decimals", (".", ",")), choices("types", ARROW_TYPES))

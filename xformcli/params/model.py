@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-from xformcli.core.arrays import Floats
 from xformcli.missing import DROP_COLUMN, KEEP, REGRESSION
 from xformcli.missing.base import Fill, Strategy
 from xformcli.missing.regression import Regression
+from xformcli.params.csv_facts import CsvFacts
+from xformcli.params.profile import Profile
 from xformcli.steps.step import Step
 
-FORMAT = 1
+FORMAT = 2
 
 GroupKey = tuple[str, ...]
 
@@ -31,25 +31,6 @@ class Fit:
         return self.steps[0].transform.domain_floor(self.steps[0].transform.params)
 
 
-class Tie(NamedTuple):
-    value: float
-    share: float
-
-
-@dataclass(frozen=True, eq=False)
-class Profile:
-    """The fitted data's distribution, small enough to store."""
-
-    rows: int
-    missing: int
-    sample: int = 0
-    """How many values the shares were measured on."""
-    values: Floats | None = None
-    shares: Floats | None = None
-    """Of the values present, the share at or below each of `values`."""
-    tie: Tie | None = None
-
-
 @dataclass(frozen=True)
 class Column:
     fit: Fit = field(default_factory=Fit)
@@ -59,8 +40,12 @@ class Column:
     is_target: bool = False
     is_unfitted: bool = False
     """It was to be transformed, but had no values."""
+    is_nonnegative: bool = False
+    """No fitted value was below zero, so no prediction of it may be."""
     reason: str | None = None
     """Why `auto` picked these steps."""
+    rule: str | None = None
+    """The rule that would fit these steps again, with `auto` replaced by its pick."""
     profile: Profile | None = None
 
     @property
@@ -81,15 +66,6 @@ class Column:
 
 
 @dataclass(frozen=True)
-class CsvFacts:
-    """What `fit` learned of a CSV input that a smaller file may not show."""
-
-    delimiter: str = ","
-    decimals: Mapping[str, str] = field(default_factory=dict)
-    types: Mapping[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
 class Params:
     columns: Mapping[str, Column]
     by: tuple[str, ...] = ()
@@ -98,4 +74,4 @@ class Params:
     indicator: bool = False
     invalid: str = "error"
     regressions: tuple[Regression, ...] = ()
-    csv: CsvFacts | None = None
+    csv: CsvFacts = field(default_factory=CsvFacts)

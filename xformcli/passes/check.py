@@ -1,24 +1,22 @@
 """`check`: one pass over new data, and a verdict on each fitted column."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from xformcli.analysis import drift
 from xformcli.analysis.drift import Gap
 from xformcli.core.errors import DataError
 from xformcli.core.names import Names
-from xformcli.engine.batches import Rows
-from xformcli.engine.block import INVALID, MISSING, POOLED, UNREADABLE, Block
-from xformcli.engine.findings import Findings
-from xformcli.engine.runner import Runner
+from xformcli.engine import Batch, Runner
 from xformcli.missing import DROP, DROP_COLUMN, KEEP
-from xformcli.params.model import Column, Params, Profile
-from xformcli.passes.fitting.survey import SurveyJob, Watch
+from xformcli.numbers import Numbers
+from xformcli.params import Column, Params, Profile
 from xformcli.passes.rewriting.apply import Applier
 from xformcli.passes.rewriting.editor import match_names
-from xformcli.plan.rules import named_columns
+from xformcli.passes.summarizing import SummaryJob
+from xformcli.plan import named_columns
 from xformcli.summary.column import EMPTY, Summary
-from xformcli.table.table import Table
+from xformcli.table import Block, BlockFindings, Findings, Seen, Table
 
 ABSENT = "the column is absent"
 
@@ -40,7 +38,7 @@ class Checkup:
     rows: int
     max_drift: float
     verdicts: list[Verdict]
-    remarks: list[str]
+    findings: Findings
 
     @property
     def failed(self) -> list[Verdict]:
@@ -51,19 +49,20 @@ class Checkup:
         return bool(self.rows) and not self.failed
 
 
-class _CheckJob(SurveyJob):
-    """A survey that also tries the fit, to find just the values that `apply` would refuse."""
+class _CheckJob(SummaryJob):
+    """It summarizes the values that `apply` would take, and finds those that it would refuse."""
 
     phase = "Checking"
 
-    def __init__(self, watches: Sequence[Watch], applier: Applier) -> None:
-        super().__init__(watches, [], applier.reading)
-        self._applier, self.wanted = applier, {*self.watches, *applier.by}
+    def __init__(self, applier: Applier) -> None:
+        super().__init__(applier.numeric, (), ())
+        self._applier, self.reader, self.wanted = applier, applier.reader, applier.wanted
 
-    def read(self, block: Block) -> Rows:
-        rows = super().read(block)
-        self._applier.find_invalid(block)
-        return rows
+    def read(self, block: Block, numbers: Mapping[int, Numbers], found: BlockFindings) -> Batch:
+        values, (keep, gaps) = self._applier.valid_values(block, numbers, found)
+        for position, rows in gaps.items():
+            found.count(position, Seen.MISSING, rows)
+        return Batch.of(block.rows, values, {}, keep)
 
 
 def check_table(
@@ -78,22 +77,30 @@ def check_table(
     positions = match_names(table, [*columns, *params.by])
     present = {name: at for name in columns if (at := positions[name]) is not None}
     lacked_keys = [name for name in params.by if positions[name] is None]
-    tried = {name: replace(columns[name], strategy=KEEP) for name in present}
+    # Nothing is filled, so no model needs a column that is absent.
+    tried = {
+        name: replace(columns[name], strategy=DROP if columns[name].strategy is DROP else KEEP)
+        for name in present
+    }
     by = () if lacked_keys else params.by
-    applier = Applier(Params(tried, by, params.na, csv=params.csv), table, params.invalid, na)
-    watches = [_watch(at, name, columns[name], params.invalid) for name, at in present.items()]
-    survey, findings = runner.fold(_CheckJob(watches, applier), table.members)
+    tried_params = replace(params, columns=tried, by=by, regressions=(), suffix="", indicator=False)
+    applier = Applier(tried_params, table, na=na)
+    piles, findings = runner.fold(_CheckJob(applier), table.parts)
 
-    summaries, verdicts = survey.summaries(), []
+    survey, verdicts = piles.survey(findings), []
     risk = drift.FALSE_ALARMS / max(len(present), 1)
     for name, column in columns.items():
         if name in present:
             at = present[name]
-            summary = summaries.get((at, None), EMPTY)
+            summary = survey.summary(at)
             counts = findings.counts
-            missing, text = counts[at, MISSING], counts[at, UNREADABLE]
+            missing, text = counts[at, Seen.MISSING], counts[at, Seen.TEXT]
             verdict = Verdict(
-                name, column.profile, summary, max(missing - text, 0), text + counts[at, INVALID]
+                name,
+                column.profile,
+                summary,
+                max(missing - text, 0),
+                text + counts[at, Seen.INVALID],
             )
             verdicts.append(verdict)
             if error := _refusal(applier, findings, at):
@@ -102,7 +109,7 @@ def check_table(
                 verdict.notes.append(
                     f"{verdict.invalid:,} invalid, allowed by --invalid {params.invalid}"
                 )
-            if pooled := counts[at, POOLED]:
+            if pooled := counts[at, Seen.POOLED]:
                 verdict.notes.append(f"{pooled:,} in small or unseen groups")
             if not column.profile:
                 verdict.notes.append("no profile to measure drift from")
@@ -110,7 +117,7 @@ def check_table(
         elif not column.is_target:
             verdicts.append(Verdict(name, problems=[ABSENT]))
     verdicts += [Verdict(name, problems=[ABSENT]) for name in lacked_keys if name not in columns]
-    return Checkup(findings.rows, max_drift, verdicts, findings.reading_remarks(present.values()))
+    return Checkup(findings.rows, max_drift, verdicts, findings)
 
 
 def _less_excluded(params: Params, table: Table, exclude: Sequence[str]) -> dict[str, Column]:
@@ -123,18 +130,6 @@ def _less_excluded(params: Params, table: Table, exclude: Sequence[str]) -> dict
         for name, column in params.columns.items()
         if name not in excluded and column.strategy is not DROP_COLUMN
     }
-
-
-def _watch(position: int, name: str, column: Column, invalid: str) -> Watch:
-    """The column as `fit` saw it."""
-    return Watch(
-        position,
-        name,
-        is_text=column.is_text,
-        drops_rows=column.strategy is DROP,
-        blanks_invalid=invalid == "missing",
-        floor=column.fit.domain_floor,
-    )
 
 
 def _refusal(applier: Applier, findings: Findings, position: int) -> DataError | None:

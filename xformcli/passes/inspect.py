@@ -1,36 +1,53 @@
 """`inspect`: what each column is, and what `auto` would do with it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import Enum
 
 from xformcli.analysis import auto, kinds
+from xformcli.analysis.missing_codes import likely_missing_code
 from xformcli.core.errors import UsageError
-from xformcli.engine.block import CODES, INVALID, MISSING, UNREADABLE
-from xformcli.engine.runner import Runner
-from xformcli.plan.decide import Selection, begin, run_survey, why_passed_over
-from xformcli.plan.rules import Choice, Request, Resolved, match_columns, named_columns, parse_step
+from xformcli.core.reasons import Reason, Why
+from xformcli.engine import Runner
+from xformcli.numbers import NumberReader, mostly_text
+from xformcli.passes.fitting.survey import survey_table
+from xformcli.plan import Choice, Plan, Request, Survey, match_columns, named_columns, parse_step
+from xformcli.plan.decide import narrow, why_not_a_measurement, why_not_numbers
 from xformcli.summary.column import EMPTY, Summary
-from xformcli.table.table import Table
+from xformcli.table import Findings, Seen, Storage, Table
 from xformcli.transforms import AUTO
 
-MEASUREMENT, TEXT = "number", "text"
+
+class Kind(Enum):
+    MEASUREMENT = "number"
+    TEXT = "text"
+    MIXED = "mixed"
+    IDENTIFIER = "id"
+    FLAG = "flag"
+    EMPTY = "empty"
+    CONSTANT = "constant"
+    CODES = "codes"
+
+
 _KINDS = {
-    kinds.IDENTIFIER: "id",
-    kinds.FLAG: "flag",
-    kinds.EMPTY: "empty",
-    kinds.CONSTANT: "constant",
-    kinds.SMALL_CODES: "codes",
+    **dict.fromkeys((Why.TEXT, Why.CURRENCIES), Kind.MIXED),
+    **dict.fromkeys((Why.SMALL_CODES, Why.LEADING_ZEROS, Why.LONG_DIGITS), Kind.CODES),
+    Why.IDENTIFIER: Kind.IDENTIFIER,
+    Why.FLAG: Kind.FLAG,
+    Why.EMPTY: Kind.EMPTY,
+    Why.CONSTANT: Kind.CONSTANT,
 }
 
 
 @dataclass
 class InspectedColumn:
+    position: int
     name: str
-    kind: str
+    kind: Kind
     missing: int
     summary: Summary = EMPTY
     infinite: int = 0
-    why_left: str | None = None
+    why_left: Reason | None = None
     """Why a glob passes over it, if it has numbers."""
     pick: auto.Pick | None = None
     candidates: list[auto.Candidate] = field(default_factory=list)
@@ -41,7 +58,7 @@ class InspectedColumn:
 class Inspection:
     rows: int
     columns: list[InspectedColumn]
-    remarks: list[str]
+    findings: Findings
     is_narrowed: bool
 
 
@@ -57,44 +74,38 @@ def inspect_table(
     asked = named_columns(columns, table.index, "-c") or range(len(table.names))
     if not (shown := [at for at in asked if at not in excluded]):
         raise UsageError("-x leaves no column to inspect")
-    request, steps = Request(na=na), (parse_step(AUTO),)
+    steps, text = (parse_step(AUTO),), mostly_text(table, shown, na)
     choices = {at: Choice(at, table.names[at], steps, steps_by_glob=True) for at in sorted(shown)}
-    selection = begin(table, Resolved(dict(choices), [], {}, []), request)
-    selection.choices = choices  # text is surveyed too, for its gaps
-    run_survey(table, selection, request, runner, keep_blocks=False)
+    plan = narrow(Plan(Request(na=na), choices, (), (), {}, ()), table, text)
+    # Every column is surveyed, text too for its gaps.
+    spelled = {at for at in shown if at in text or table.storage(at) is Storage.STRINGS}
+    plan = replace(
+        plan, choices={at: replace(choices[at], is_text=at in spelled) for at in choices}
+    )
+    reader = NumberReader(table, [at for at in shown if at not in spelled], na)
+    survey = survey_table(table, plan, reader, runner)
     runner.progress.start("Choosing", None)
-    inspected = [_inspect(table, selection, at, at in named, bool(columns)) for at in shown]
-    numeric = [at for at, each in zip(shown, inspected, strict=True) if each.kind != TEXT]
-    findings = selection.findings
-    return Inspection(findings.rows, inspected, findings.reading_remarks(numeric), bool(columns))
+    inspected = [_inspect(table, plan, survey, at, at in named, bool(columns)) for at in shown]
+    return Inspection(survey.findings.rows, inspected, survey.findings, bool(columns))
 
 
 def _inspect(
-    table: Table, selection: Selection, position: int, is_named: bool, with_candidates: bool
+    table: Table, plan: Plan, survey: Survey, at: int, is_named: bool, with_candidates: bool
 ) -> InspectedColumn:
-    findings, name, summary = selection.findings, table.names[position], selection.summary(position)
-    gaps = findings.counts[position, MISSING] - findings.counts[position, UNREADABLE]
-    column = InspectedColumn(name, TEXT, gaps)
-    column.why_left = selection.passed_over.get(position)
-    if position in selection.text or findings.counts[position, UNREADABLE] > summary.count:
+    counts, summary, reason = survey.findings.counts, survey.summary(at), plan.passed_over.get(at)
+    gaps = counts[at, Seen.MISSING] - counts[at, Seen.TEXT]
+    column = InspectedColumn(at, table.names[at], Kind.TEXT, gaps, why_left=reason)
+    if plan.choices[at].is_text or counts[at, Seen.TEXT] > summary.count:
         return column
-    has_text = findings.text_error(position, name)
-    if not has_text and (error := findings.mark_error(position, name)):
-        raise error
-    column.summary, column.infinite = summary, findings.counts[position, INVALID]
-    column.why_left = column.why_left or why_passed_over(table, selection, position)
-    column.why_left = column.why_left or (
-        kinds.why_auto_leaves_it(summary) if summary.count else kinds.EMPTY
+    reason = (
+        reason or why_not_numbers(table, survey, at) or why_not_a_measurement(table, survey, at)
     )
-    column.kind = (
-        "mixed"
-        if has_text
-        else _KINDS.get(
-            column.why_left or "", "codes" if findings.first(position, CODES) else MEASUREMENT
-        )
-    )
-    column.missing_code = kinds.likely_missing_code(summary)
-    if summary.count and (not column.why_left or (is_named and not has_text)):
+    if not reason and (why := kinds.why_auto_leaves_it(summary) if summary.count else Why.EMPTY):
+        reason = Reason(why)
+    column.summary, column.infinite, column.why_left = summary, counts[at, Seen.INVALID], reason
+    column.kind = _KINDS.get(reason.why, Kind.MEASUREMENT) if reason else Kind.MEASUREMENT
+    column.missing_code = likely_missing_code(summary)
+    if summary.count and (not reason or (is_named and column.kind is not Kind.MIXED)):
         column.pick = auto.pick(summary)
         if with_candidates and not summary.is_constant:
             column.candidates = auto.candidates(summary)

@@ -1,128 +1,146 @@
-"""Settling which columns the rules take, and surveying those."""
+"""Deciding which columns the rules really take: from a plan and some facts, to a new plan."""
 
-from collections import Counter
-from copy import copy
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from xformcli import missing
 from xformcli.analysis import kinds
 from xformcli.core.errors import UsageError, counted, quote
-from xformcli.engine.block import CODES, DROPPED, MISSING, UNREADABLE, WHOLE_ROWS, Reading
-from xformcli.engine.findings import Findings
-from xformcli.engine.runner import Runner
-from xformcli.formats.arrow.pandas_metadata import index_columns
+from xformcli.core.reasons import Reason, Why
 from xformcli.missing.auto import choose_strategies
-from xformcli.numbers import spelling
-from xformcli.numbers.columns import is_numeric
-from xformcli.params.model import GroupKey
-from xformcli.passes.fitting.survey import TOTAL, Key, SurveyJob, Watch
-from xformcli.passes.fitting.totals import refuse_total_row
-from xformcli.passes.probe import probe
-from xformcli.plan.rules import Choice, Request, Resolved, resolve
-from xformcli.summary.column import EMPTY, Summary
-from xformcli.table import text
-from xformcli.table.table import Table
+from xformcli.numbers import Style, is_number, mark_error, text_error
+from xformcli.plan.plan import Choice, Plan
+from xformcli.plan.survey import Survey
+from xformcli.table import Seen, Storage, Table
+from xformcli.table.text import encode
 
-_EXTENSION = b"ARROW:extension:name"
+Outcome = tuple[Choice, Reason | None]
+"""What is left of a choice, and any reason to give for passing its column over."""
+
+_CODES = {Style.LEADING_ZEROS: Why.LEADING_ZEROS, Style.LONG_DIGITS: Why.LONG_DIGITS}
 
 
-@dataclass
-class Selection:
-    choices: dict[int, Choice]
-    by: list[int]
-    reading: Reading
-    text: set[int]
-    """Columns that are not numbers."""
-    passed_over: dict[int, str] = field(default_factory=dict)
-    """Numeric or mostly numeric columns that a glob left, and why."""
-    read_as_text: dict[int, str] = field(default_factory=dict)
-    """Mostly numeric columns that a rule treats as text, and why."""
-    dropped_at_fit: set[int] = field(default_factory=set)
-    """Columns whose rare gaps `-m auto` drops now, and fills later."""
-    job: SurveyJob = field(init=False)
-    summaries: dict[Key, Summary] = field(default_factory=dict)
-    tallies: dict[Key, Counter[Any]] = field(default_factory=dict)
-    groups: list[GroupKey] = field(default_factory=list)
-    findings: Findings = field(default_factory=Findings)
-
-    def summary(self, position: int, group: GroupKey | None = None) -> Summary:
-        # A copy, so that what a fit caches on it is not held for every column at once.
-        return copy(self.summaries.get((position, group), EMPTY))
-
-    def count(self, position: int, group: GroupKey | None) -> int:
-        if position in self.text:
-            return self.tallies.get((position, group), Counter()).total()
-        return self.summaries.get((position, group), EMPTY).count
+def narrow(plan: Plan, table: Table, mostly_text: Mapping[int, Reason | None]) -> Plan:
+    """Before the survey: leave out text, and columns that have another role."""
+    passed_over = {at: why for at, why in plan.passed_over.items() if at not in mostly_text}
+    outcomes = [_narrowed(choice, table, mostly_text) for choice in plan.choices.values()]
+    return _with(replace(plan, passed_over=passed_over), outcomes)
 
 
-def select(table: Table, request: Request, runner: Runner, will_write: bool) -> Selection:
-    """Survey the columns that the rules reach; again if that changes which rows are dropped."""
-    resolved = resolve(request, table.index)
-    selection = begin(table, resolved, request)
-    run_survey(table, selection, request, runner, keep_blocks=will_write)
-    surveyed = selection.job.watches
-    for choice in list(selection.choices.values()):
-        _settle(table, selection, choice)
-    _refuse_idle_globs(table, resolved, selection)
-    _choose_strategies(selection)
-
-    def drops_any(watches: dict[int, Watch]) -> set[int]:
-        counts = selection.findings.counts
-        return {at for at, watch in watches.items() if watch.drops_rows and counts[at, MISSING]}
-
-    final = {watch.position: watch for watch in _watches(table, selection, request, settled=True)}
-    retyped = any(watch.is_text != surveyed[at].is_text for at, watch in final.items())
-    if retyped or drops_any(final) != drops_any(surveyed):
-        run_survey(table, selection, request, runner, keep_blocks=will_write, settled=True)
-    selection.job = SurveyJob(list(final.values()), selection.by, selection.reading)
-    return selection
-
-
-def begin(table: Table, resolved: Resolved, request: Request) -> Selection:
-    """Leave out what needs no survey to judge: text, and columns that have another role."""
-    choices = resolved.choices
-    reading, mostly_text = probe(table, {*choices, *resolved.reserved}, request.na)
-    selection = Selection(choices, resolved.by, reading, set())
-    reasons = dict(resolved.reserved)
-    reasons |= dict.fromkeys(table.partition_columns, "names a folder of the dataset")
-    for name in index_columns(table.schema):
-        reasons |= dict.fromkeys(table.index.exact.get(name, ()), kinds.IDENTIFIER)
-    for position, choice in list(choices.items()):
-        kind = table.schema.field(position).type if table.schema is not None else None
-        is_stored_text = kind is not None and not is_numeric(kind)
-        if is_stored_text:
-            reasons[position] = "stored as text"
-            if not text.is_text(getattr(kind, "value_type", kind)) or kind.num_fields:  # type: ignore[union-attr]
-                mostly_text[position] = None
-        if (
-            kind is not None
-            and kind.num_fields
-            and choice.strategy.fill
-            and not choice.fill_by_glob
-        ):
-            raise UsageError(f"{quote(choice.name)} holds nested values, which cannot be filled")
-        if table.schema is not None and _EXTENSION in (table.schema.field(position).metadata or {}):
-            reasons[position] = "its numbers stand for another type"
-        if len(table.index.exact[choice.name]) > 1:
-            reasons[position] = "its name is not unique"
-        if not choice.name.strip():
-            reasons[position] = "it has no name"
-        if choice.must_be_numeric or choice.fill_by_glob:
-            _refuse_wordy_fill(choice)
-        if (position in mostly_text or is_stored_text) and not choice.must_be_numeric:
-            selection.text.add(position)
-        if position in reasons or position in selection.text:
-            _drop_globs(selection, choice, mostly_text.get(position, reasons.get(position)))
-    selection.passed_over |= {
-        at: why for at, why in resolved.reserved.items() if at not in mostly_text
+def decide(plan: Plan, table: Table, survey: Survey) -> Plan:
+    """After the survey: the final rules, none of which waits on a glob or on `-m auto`."""
+    plan = _with(plan, [_decided(choice, table, survey) for choice in plan.choices.values()])
+    _refuse_idle_globs(plan, table)
+    choices = {
+        at: replace(choice, steps_by_glob=False, fill_by_glob=False)
+        for at, choice in plan.choices.items()
     }
-    return selection
+    rows = survey.findings.rows_kept
+    gaps = {at: rows - survey.count(at) for at in choices if choices[at].strategy is missing.AUTO}
+    for at, strategy in choose_strategies(gaps, rows).items():
+        fill = choices[at].fill
+        assert fill
+        choices[at] = replace(
+            choices[at],
+            fill=fill._replace(strategy=strategy),
+            drops_at_fit=strategy is missing.MEDIAN,
+        )
+    return replace(plan, choices=choices)
+
+
+def _with(plan: Plan, outcomes: Iterable[Outcome]) -> Plan:
+    choices, passed_over = {}, dict(plan.passed_over)
+    for choice, reason in outcomes:
+        if reason:
+            passed_over[choice.position] = reason
+        if choice.steps or choice.fill:
+            choices[choice.position] = choice
+    return replace(plan, choices=choices, passed_over=passed_over)
+
+
+def _passed_over(choice: Choice, reason: Reason | None) -> Outcome:
+    return choice.without_globs(), reason if choice.has_globs else None
+
+
+def _narrowed(choice: Choice, table: Table, mostly_text: Mapping[int, Reason | None]) -> Outcome:
+    at, storage = choice.position, table.storage(choice.position)
+    if storage is Storage.NESTED and choice.strategy.fill and not choice.fill_by_glob:
+        raise UsageError(f"{quote(choice.name)} holds nested values, which cannot be filled")
+    if choice.must_be_numeric or choice.fill_by_glob:
+        _refuse_wordy_fill(choice)
+    is_text = at in mostly_text or not (storage is Storage.CELLS or storage.is_numeric)
+    choice = replace(choice, is_text=is_text and not choice.must_be_numeric)
+    why = _other_role(choice, table)
+    if why or choice.is_text:
+        return _passed_over(choice, mostly_text.get(at, why and Reason(why)))
+    return choice, None
+
+
+def _other_role(choice: Choice, table: Table) -> Why | None:
+    at, name, storage = choice.position, choice.name, table.storage(choice.position)
+    if not name.strip():
+        return Why.NO_NAME
+    if len(table.index.exact[name]) > 1:
+        return Why.REPEATED_NAME
+    if table.is_extension(at):
+        return Why.OTHER_TYPE
+    if not (storage is Storage.CELLS or storage.is_numeric):
+        return Why.STORED_AS_TEXT
+    if name in table.parts[0].index_names:
+        return Why.IDENTIFIER
+    return Why.FOLDER_KEY if at in table.partition_columns else None
+
+
+def _decided(choice: Choice, table: Table, survey: Survey) -> Outcome:
+    at, findings = choice.position, survey.findings
+    if choice.is_text:
+        return choice, None
+    not_numbers, summary = why_not_numbers(table, survey, at), survey.summary(at)
+    reason = not_numbers or why_not_a_measurement(table, survey, at)
+    if not choice.must_be_numeric and not_numbers:
+        choice = replace(choice, is_text=True, why_text=not_numbers)
+    elif _wordy_fill(choice) and not summary.count:
+        choice = replace(choice, is_text=True)
+    else:
+        _refuse_wordy_fill(choice)
+    if reason == Reason(Why.EMPTY) and choice.strategy in (missing.AUTO, missing.DROP_COLUMN):
+        choice = replace(choice, fill_by_glob=False)
+    if reason:
+        is_mostly_text = findings.counts[at, Seen.TEXT] > summary.count
+        return _passed_over(choice, None if is_mostly_text else reason)
+    is_for_auto = choice.steps_by_glob and choice.steps[0].kind is None and summary.count
+    if is_for_auto and (why := kinds.why_auto_leaves_it(summary)):
+        return _passed_over(replace(choice, fill_by_glob=False), Reason(why))
+    return choice, None
+
+
+def why_not_numbers(table: Table, survey: Survey, position: int) -> Reason | None:
+    """Why a surveyed column is text or codes. Raises if only its decimal mark is in doubt."""
+    findings, summary, name = survey.findings, survey.summary(position), table.names[position]
+    if sighting := findings.first(position, Seen.TEXT):
+        count = counted(findings.counts[position, Seen.TEXT], "cell")
+        return Reason(Why.TEXT, (count, quote(sighting.cell, 20), sighting.place.within_file))
+    if text_error(findings, position, name):
+        return Reason(Why.CURRENCIES)
+    if error := mark_error(findings, position, name):
+        raise error
+    for style, why in _CODES.items():
+        if findings.first(position, style):
+            return Reason(why)
+    is_long = summary.count and max(-summary.min, summary.max) > 2**53
+    return (
+        Reason(Why.IDENTIFIER) if is_long and table.storage(position) is Storage.INTEGERS else None
+    )
+
+
+def why_not_a_measurement(table: Table, survey: Survey, position: int) -> Reason | None:
+    why = kinds.why_not_a_measurement(table.names[position], survey.summary(position))
+    return Reason(why) if why and survey.findings.rows else None
 
 
 def _wordy_fill(choice: Choice) -> str | None:
     value = choice.fill.value if choice.fill else None
-    return value if value and not spelling.is_number(text.encode(value)) else None
+    return value if value and not is_number(encode(value)) else None
 
 
 def _refuse_wordy_fill(choice: Choice) -> None:
@@ -130,147 +148,15 @@ def _refuse_wordy_fill(choice: Choice) -> None:
         raise UsageError(f"{quote(value)} is not a number, so it cannot fill {quote(choice.name)}")
 
 
-def run_survey(
-    table: Table,
-    selection: Selection,
-    request: Request,
-    runner: Runner,
-    keep_blocks: bool,
-    settled: bool = False,
-) -> None:
-    watches = _watches(table, selection, request, settled)
-    spent = None
-    if keep_blocks or any(
-        choice.strategy in (missing.AUTO, missing.REGRESSION)
-        for choice in selection.choices.values()
-    ):
-        spent = {
-            at
-            for at, choice in selection.choices.items()
-            if choice.steps
-            and not request.suffix
-            and (choice.must_be_numeric or at in selection.reading.marks)
-        }
-    selection.job = SurveyJob(watches, selection.by, selection.reading, spent)
-    survey, selection.findings = runner.fold(selection.job, table.members)
-    selection.summaries, selection.tallies = survey.summaries(), survey.tallies
-    selection.groups = sorted(survey.groups)
-    ends_in_total = any(TOTAL in seen for seen in selection.findings.firsts.values())
-    if ends_in_total and table.options.skip_footer != 0:
-        for member in table.members:
-            refuse_total_row(member, selection.reading)
-
-
-def _watches(table: Table, selection: Selection, request: Request, settled: bool) -> list[Watch]:
-    return [
-        Watch(
-            at,
-            choice.name,
-            is_text=at in selection.text,
-            strict=choice.must_be_numeric,
-            drops_rows=at in selection.dropped_at_fit
-            or (choice.strategy is missing.DROP and (settled or not choice.fill_by_glob)),
-            blanks_invalid=request.invalid == "missing",
-            floor=choice.domain_floor,
-            needs_points=choice.needs_points,
-            needs_tally=choice.strategy.needs_tally,
-            may_be_codes=table.schema is None
-            and not settled
-            and (choice.steps_by_glob or choice.fill_by_glob or not choice.must_be_numeric),
-        )
-        for at, choice in selection.choices.items()
-    ]
-
-
-def why_passed_over(table: Table, selection: Selection, position: int) -> str | None:
-    """Why a surveyed column is not a measurement."""
-    findings, summary, name = selection.findings, selection.summary(position), table.names[position]
-    if findings.text_error(position, name):
-        if not (sighting := findings.first(position, UNREADABLE)):
-            return "more than one currency"
-        count = counted(findings.counts[position, UNREADABLE], "cell")
-        row = sighting.place.rpartition(", ")[2]
-        return f"{count} of text, such as {quote(sighting.cell, 20)} in {row}"
-    if sighting := findings.first(position, CODES):
-        return sighting.detail
-    if _is_past_float64(table, position, summary):
-        return kinds.IDENTIFIER
-    return kinds.why_not_a_measurement(name, summary) if findings.rows else None
-
-
-def _is_past_float64(table: Table, position: int, summary: Summary) -> bool:
-    is_integer = table.schema is not None and "int" in str(table.schema.field(position).type)
-    return is_integer and bool(summary.count) and max(-summary.min, summary.max) > 2**53
-
-
-def _settle(table: Table, selection: Selection, choice: Choice) -> None:
-    position, findings = choice.position, selection.findings
-    if position in selection.text:
-        return
-    has_text = findings.text_error(position, choice.name)
-    if not has_text and (error := findings.mark_error(position, choice.name)):
-        raise error
-    reason = why_passed_over(table, selection, position)
-    summary = selection.summary(position)
-    is_code = findings.first(position, CODES) or _is_past_float64(table, position, summary)
-    if not choice.must_be_numeric and (has_text or is_code):
-        selection.text.add(position)
-        selection.read_as_text[position] = reason or ""
-    elif _wordy_fill(choice) and not summary.count:
-        selection.text.add(position)
-    else:
-        _refuse_wordy_fill(choice)
-    if reason == kinds.EMPTY and choice.strategy in (missing.AUTO, missing.DROP_COLUMN):
-        choice.fill_by_glob = False
-    if reason:
-        mostly_text = findings.counts[position, UNREADABLE] > summary.count
-        _drop_globs(selection, choice, None if mostly_text else reason)
-    elif (
-        choice.steps_by_glob
-        and choice.steps[0].kind is None
-        and summary.count
-        and (reason := kinds.why_auto_leaves_it(summary))
-    ):
-        choice.fill_by_glob = False
-        _drop_globs(selection, choice, reason)
-
-
-def _drop_globs(selection: Selection, choice: Choice, reason: str | None) -> None:
-    if reason and (choice.steps_by_glob or choice.fill_by_glob):
-        selection.passed_over[choice.position] = reason
-    if choice.steps_by_glob:
-        choice.steps, choice.steps_by_glob = (), False
-    if choice.fill_by_glob:
-        choice.fill, choice.fill_by_glob = None, False
-    if not choice.is_exact:
-        del selection.choices[choice.position]
-
-
-def _refuse_idle_globs(table: Table, resolved: Resolved, selection: Selection) -> None:
-    for pattern, covered in resolved.globs:
-        if selection.choices.keys().isdisjoint(covered):
+def _refuse_idle_globs(plan: Plan, table: Table) -> None:
+    for pattern, covered in plan.globs:
+        if plan.choices.keys().isdisjoint(covered):
             reasons = (
-                f"{quote(table.names[at], 30)}: {selection.passed_over.get(at, 'text or excluded')}"
-                for at in sorted(covered, key=lambda at: at not in selection.passed_over)[:5]
+                f"{quote(table.names[at], 30)}: {plan.passed_over.get(at, 'text or excluded')}"
+                for at in sorted(covered, key=lambda at: at not in plan.passed_over)[:5]
             )
             raise UsageError(
                 f"{quote(pattern)} matches no column of measurements ({'; '.join(reasons)})",
                 "A glob takes only measurements. Name a column exactly to take it anyway, or "
                 "pass --na for a word that stands for a missing value.",
             )
-
-
-def _choose_strategies(selection: Selection) -> None:
-    findings = selection.findings
-    rows = findings.rows - findings.counts[WHOLE_ROWS, DROPPED]
-    gaps = {
-        at: rows - selection.summary(at).count
-        for at, choice in selection.choices.items()
-        if choice.strategy is missing.AUTO
-    }
-    for position, strategy in choose_strategies(gaps, rows).items():
-        choice = selection.choices[position]
-        assert choice.fill
-        choice.fill = choice.fill._replace(strategy=strategy)
-        if strategy is missing.MEDIAN:
-            selection.dropped_at_fit.add(position)

@@ -9,7 +9,7 @@ import numpy as np
 from xformcli.transforms.quantile.ranks import Quantile
 
 
-def form_of(value: Any) -> Hashable:
+def form_of(value: Any) -> Any:
     """Everything in a chain but its floats. Only chains of one form may be stacked."""
     if isinstance(value, float):
         return float

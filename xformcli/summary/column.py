@@ -1,9 +1,8 @@
 """The mergeable summary of a column. Every fit reads one of these, never the rows."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,8 +12,6 @@ from xformcli.summary.moments import Moments
 from xformcli.summary.points import Points, blur_of
 
 CAPACITY = 32_768
-SAMPLE_SIZE = 4096
-FEW_VALUES = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,37 +31,8 @@ class Summary:
     """Rows that count toward the moments, but that were not looked at for the points."""
 
     @classmethod
-    def of(cls, finite: Floats, capacity: int = CAPACITY) -> "Summary":
-        if not len(finite):
-            return EMPTY
-        ordered = np.sort(finite)
-        ordered += 0.0  # -0.0 and 0.0 are one value
-        values, weights, _ = Points.of(ordered)
-        moments = Moments.of(
-            values, None if values is ordered else weights, *values[[0, -1]].tolist()
-        )
-        return cls(values, weights, moments, _all_whole(values)).thinned(capacity)
-
-    @classmethod
-    def rough(cls, finite: Floats, capacity: int = CAPACITY) -> "Summary":
-        """Exact moments and extremes, with points from a sample: sorting is the main cost."""
-        if len(finite) <= 8 * SAMPLE_SIZE:
-            return cls.of(finite, capacity)
-        low, high = float(finite.min()), float(finite.max())
-        picks = (_sample_positions() * len(finite)).astype(np.intp)
-        sample = cls.of(np.concatenate([finite[picks], [low, high]]), capacity)
-        if len(sample.values) <= FEW_VALUES:
-            # Flags and codes are told by their number of values, which a sample can miss.
-            counts = np.array([np.count_nonzero(finite == value) for value in sample.values])
-            if counts.sum() == len(finite):
-                return cls._of_points(Points(sample.values, counts.astype(np.float64)))
-        if sample.shares.max() > 0.5:
-            return cls.of(finite, capacity)  # too few of the other values are in the sample
-        weights = sample.weights * (len(finite) / sample.count)
-        moments = Moments.of(finite, None, low, high)
-        whole = sample.whole and _all_whole(finite)
-        blur = max(sample.blur, 1 / SAMPLE_SIZE)
-        return cls(sample.values, weights, moments, whole, blur, len(finite) - SAMPLE_SIZE)
+    def of(cls, finite: Floats) -> "Summary":
+        return cls.of_weighted(finite, np.ones(len(finite))) if len(finite) else EMPTY
 
     @classmethod
     def of_weighted(cls, values: Floats, weights: Floats) -> "Summary":
@@ -76,21 +44,6 @@ class Summary:
         values, weights, _ = points
         moments = Moments.of(values, weights, float(values[0]), float(values[-1]))
         return cls(values, weights, moments, _all_whole(values))
-
-    @classmethod
-    def merge(cls, parts: Sequence["Summary"], capacity: int = CAPACITY) -> "Summary":
-        parts = [part for part in parts if part.count]
-        if len(parts) <= 1:
-            return parts[0].thinned(capacity) if parts else EMPTY
-        values = np.concatenate([part.values for part in parts])
-        order = np.argsort(values, kind="stable")
-        weights = np.concatenate([part.weights for part in parts])
-        points = Points.of(values[order], weights[order])
-        if not (blur := max(part.blur for part in parts)):
-            return cls._of_points(points).thinned(capacity)
-        moments = Moments.merge([part.moments for part in parts])
-        whole, unsampled = all(part.whole for part in parts), sum(part.unsampled for part in parts)
-        return cls(points.values, points.weights, moments, whole, blur, unsampled).thinned(capacity)
 
     def thinned(self, capacity: int) -> "Summary":
         """The same summary on about `capacity` points at most."""
@@ -176,43 +129,7 @@ class Summary:
 
 
 EMPTY = Summary(np.empty(0), np.empty(0), Moments())
-Summarize = Callable[[Floats, int], Summary]
-
-
-class Pile:
-    """Values and summaries that wait to be merged, since many small merges cost far more."""
-
-    def __init__(self, summarize: Summarize) -> None:
-        self._summarize = summarize
-        self._summaries: list[Summary] = []
-        self._values: list[Floats] = []
-        self._floats_held = 0
-
-    def add(self, item: Summary | Floats, capacity: int) -> None:
-        if isinstance(item, Summary):
-            self._summaries.append(item)
-            self._floats_held += 2 * len(item.values)
-        else:
-            self._values.append(item)
-            self._floats_held += len(item)
-        if self._floats_held > 6 * capacity:
-            self.settle(capacity)
-
-    def settle(self, capacity: int) -> Summary:
-        if self._values:
-            values = np.concatenate(self._values)
-            self._summaries.append(self._summarize(values, len(values)))
-        summary = Summary.merge(self._summaries, capacity)
-        self._summaries, self._values, self._floats_held = [summary], [], 2 * len(summary.values)
-        return summary
 
 
 def _all_whole(values: Floats) -> bool:
     return all(bool((part == np.floor(part)).all()) for part in (values[:16], values))
-
-
-@lru_cache
-def _sample_positions() -> Floats:
-    """One position in each stretch of the rows, placed unevenly so that no period aliases."""
-    index = np.arange(SAMPLE_SIZE, dtype=np.float64)
-    return (index + (index * index * math.sqrt(2)) % 1) / SAMPLE_SIZE

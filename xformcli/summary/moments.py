@@ -3,7 +3,6 @@
 The functions work on many sets of values at once, with a row for each field of `Moments`.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,26 +22,21 @@ class Moments(NamedTuple):
     @classmethod
     def of(cls, values: Floats, weights: Floats | None, low: float, high: float) -> "Moments":
         """The moments of finite values that span `low` to `high`."""
-        sizes = np.array([len(values) if weights is None else weights.sum()], np.float64)
-        if low == high:
-            return cls(float(sizes[0]), low)
-        magnitudes = np.array([max(-low, high)])
-        return cls(*moments_of_runs(values, weights, ONE_RUN, sizes, magnitudes).ravel().tolist())
-
-    @classmethod
-    def merge(cls, parts: Sequence["Moments"]) -> "Moments":
-        return cls(*merge_moments(np.array(parts)).tolist())
+        ends = np.array([low]), np.array([high])
+        return cls(*moments_of_runs(values, weights, ONE_RUN, *ends).ravel().tolist())
 
 
 def moments_of_runs(
-    values: Floats, weights: Floats | None, starts: Ints, sizes: Floats, magnitudes: Floats
+    values: Floats, weights: Floats | None, starts: Ints, lows: Floats, highs: Floats
 ) -> Floats:
-    """Of the runs that begin at `starts`, given each one's size and largest absolute value."""
+    """Of the runs that begin at `starts`, given each one's least and greatest value."""
+    lengths = run_sizes(starts, len(values))
+    sizes = lengths.astype(np.float64) if weights is None else np.add.reduceat(weights, starts)
 
     def for_each_value(by_run: Floats) -> Floats:
-        return by_run if len(starts) == 1 else np.repeat(by_run, run_sizes(starts, len(values)))
+        return by_run if len(starts) == 1 else np.repeat(by_run, lengths)
 
-    units, means = _units(magnitudes), np.zeros(len(starts))
+    units, means = _units(np.maximum(-lows, highs)), np.zeros(len(starts))
     deviations = values / for_each_value(units)
     # The second round removes what rounding left in the first.
     for _ in range(2):
@@ -55,7 +49,11 @@ def moments_of_runs(
     second = np.add.reduceat(weighted, starts)
     third = np.add.reduceat(np.multiply(deviations, weighted, out=deviations), starts)
     fourth = np.add.reduceat(np.multiply(weighted, squares, out=squares), starts)
-    return _from_sums(sizes, means, units, second, third, fourth)
+    moments = _from_sums(sizes, means, units, second, third, fourth)
+    if (is_constant := lows == highs).any():  # rounding must not give a constant a spread
+        moments[1:, is_constant] = 0
+        moments[1, is_constant] = lows[is_constant]
+    return moments
 
 
 def merge_moments(parts: Floats) -> Floats:
@@ -80,9 +78,9 @@ def _from_sums(
 ) -> Floats:
     variance = second / size
     std, is_constant = np.sqrt(variance), variance == 0
-    divisor = size * variance + is_constant
-    skew = third / divisor / (std + is_constant)
-    kurtosis = fourth / divisor / (variance + is_constant) - 3 * ~is_constant
+    with np.errstate(all="ignore"):
+        skew = np.where(is_constant, 0, third / (size * variance) / std)
+        kurtosis = np.where(is_constant, 0, fourth / (size * variance) / variance - 3)
     return np.array([size, mean * unit, std * unit, skew, kurtosis])
 
 

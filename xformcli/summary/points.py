@@ -1,6 +1,6 @@
 """Sorted, weighted points, and how they are thinned.
 
-As with moments, the work is on runs: one column's points, or each of its groups' in turn.
+One array may hold many sets of points end to end, such as those of a column's groups.
 """
 
 from typing import NamedTuple

@@ -1,11 +1,12 @@
-"""How an output's columns come from a block: the language between the pipeline and a writer."""
+"""How an output's columns come from a block: what a pass hands to a writer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any, NamedTuple
 
 from xformcli.core.arrays import Floats, Mask
+from xformcli.table.parts import Block
 
 
 class Role(Enum):
@@ -33,11 +34,10 @@ class Patch(NamedTuple):
     """For numbers, the whole column with its new values; for text, a binary array of fills."""
 
 
-@dataclass
-class Edited:
-    cells: Callable[[int], Any]
-    """The source's cells at a position."""
-    values: dict[int, Floats | Mask | Patch]
+@dataclass(frozen=True)
+class Edits:
+    block: Block
+    values: Mapping[int, Floats | Mask | Patch]
     """By position among the fields, for all but copies."""
-    rows: int
     keep: Mask | None = None
+    """The rows that are not dropped, or None for all."""

@@ -1,38 +1,49 @@
-"""What the pipeline needs of any input: parts that yield chunks, which decode to columns."""
+"""What a format gives the passes: parts, which yield chunks, which decode to blocks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Generator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Generator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from xformcli.core.errors import DataError, printable, quote
 from xformcli.files.sources import Source
-from xformcli.formats.csv.layout import Dialect
 
 Wanted = Collection[int] | None
 """The positions of the columns that a pass reads, or None for all."""
 
-
-class Typed(NamedTuple):
-    """Columns that a CSV chunk may give as floats, since a pass has no use for their text."""
-
-    positions: frozenset[int]
-    gaps: tuple[bytes, ...]
+COLUMNS_AT_ONCE = 32
+_SHORT_ROWS = 4096
 
 
-@dataclass
-class Decoded:
-    columns: dict[int, Any]
-    """Arrow arrays (binary for CSV), or float64 NumPy arrays, by position."""
+@dataclass(frozen=True)
+class Block:
+    """Some rows of a part, decoded."""
+
+    chunk: "Chunk"
     rows: int
+    cells: Callable[[int], Any]
+    """The wanted column at a position: an Arrow array, or a float64 NumPy array."""
     blank_rows: int = 0
-    remarks: list[str] = field(default_factory=list)
+    remarks: Sequence[str] = ()
+
+    @property
+    def part(self) -> "Part":
+        return self.chunk.part
+
+    @property
+    def is_short(self) -> bool:
+        """Whether a call for each column would cost more than the work, as in wide tables."""
+        return self.rows <= _SHORT_ROWS
 
 
 class Chunk(ABC):
-    """Some rows, as little processed as can be, so that a worker does the rest."""
+    """Some rows as they were read, so that a worker can do the decoding."""
 
+    part: "Part"
     size: int
     """Bytes in memory."""
     progress: int
@@ -40,7 +51,12 @@ class Chunk(ABC):
     is_last = False
 
     @abstractmethod
-    def decode(self, wanted: Wanted, typed: Typed | None = None) -> Decoded: ...
+    def decode(self) -> Block:
+        """With the columns at the part's own positions."""
+
+    def read(self) -> Block:
+        """With the columns at the table's positions."""
+        return self.part.placement.line_up(self.decode())
 
     def line_of(self, row: int, rows: int) -> int | None:
         """The file's line for one of this chunk's `rows`, if the file has lines."""
@@ -55,30 +71,84 @@ class Chunk(ABC):
         return []
 
 
+@dataclass(frozen=True)
+class Placement:
+    """Where a part stands in its table, and how its columns line up with the table's."""
+
+    number: int = 0
+    relative: PurePath = PurePath("part")
+    """Its path below the folder that all the inputs share."""
+    order: Sequence[int] | None = None
+    """The part's own position for each of the table's columns, where the two differ."""
+    casts: Mapping[int, pa.DataType] = field(default_factory=dict)
+    constants: Mapping[int, pa.Array] = field(default_factory=dict)
+    """The one value of each column that a Hive folder supplies."""
+
+    def own(self, position: int) -> int:
+        return self.order[position] if self.order else position
+
+    def line_up(self, block: Block) -> Block:
+        @cache
+        def cells(position: int) -> Any:
+            if position in self.constants:
+                return pa.repeat(self.constants[position][0], block.rows)
+            found, kind = block.cells(self.own(position)), self.casts.get(position)
+            try:
+                return found if kind is None else found.cast(kind)
+            except pa.ArrowException as error:
+                name = quote(block.part.names[self.own(position)])
+                raise DataError(
+                    f"{printable(block.part.name)}: column {name} is {kind} in other parts, "
+                    f"which cannot hold its values: {printable(str(error))}"
+                ) from error
+
+        return replace(block, cells=cells) if self.order or self.casts or self.constants else block
+
+
+class Convention(NamedTuple):
+    """What the top of a text file shows of how it writes numbers."""
+
+    delimiter: str
+    mark: str | None
+    """The decimal mark that most of its first cells prove."""
+
+
 class Part(ABC):
     """One file, a range of its row groups, or a table in memory."""
 
     name: str
     names: Sequence[str]
+    schema: pa.Schema
+    convention: Convention | None = None
+    """Set where the file has no types, and every cell is text."""
+    index_names: Sequence[str] = ()
+    """The columns that hold a pandas index."""
     size: int | None = None
     source: Source | None = None
-    schema: pa.Schema | None = None
-    """None where cells are text."""
-    dialect: Dialect | None = None
     remarks: Sequence[str] = ()
     first_row = 0
+    placement = Placement()
 
     @abstractmethod
+    def own_chunks(self, wanted: Wanted, peek: bool) -> Generator[Chunk]:
+        """At least one chunk. A `peek` may get small ones, and must leave a pipe replayable."""
+
     def chunks(self, wanted: Wanted, peek: bool = False) -> Generator[Chunk]:
-        """At least one chunk. A `peek` may get small ones, and must stop early on a pipe."""
+        """As `own_chunks`, with `wanted` in the table's positions."""
+        placement = self.placement
+        if wanted is not None:
+            wanted = [placement.own(at) for at in wanted if at not in placement.constants]
+        return self.own_chunks(wanted, peek)
 
 
 @dataclass
-class BatchChunk(Chunk):
+class ArrowChunk(Chunk):
+    part: Part
     batch: pa.RecordBatch
     positions: Sequence[int]
     progress: int
     size: int
 
-    def decode(self, wanted: Wanted, typed: Typed | None = None) -> Decoded:
-        return Decoded(dict(zip(self.positions, self.batch.columns, strict=True)), len(self.batch))
+    def decode(self) -> Block:
+        columns = dict(zip(self.positions, self.batch.columns, strict=True))
+        return Block(self, len(self.batch), columns.__getitem__)

@@ -1,8 +1,5 @@
 """Cells as text. Bytes that are not UTF-8 survive the trip to `str` and back."""
 
-import re
-from decimal import Context, Decimal
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,12 +7,8 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from xformcli.core import limits
-from xformcli.core.arrays import Ints, Mask
+from xformcli.core.arrays import Ints
 from xformcli.table import buffers
-
-_FRACTION = re.compile(r"-?(0|[1-9]\d*)((\.\d+)?e[+-]\d{1,3}|\.\d+|,(?!\d{3}$)\d+)", re.ASCII)
-_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d)(\.\d+)?(Z|[+-]\d\d:?\d\d)?")
 
 
 def decode(cell: bytes) -> str:
@@ -81,36 +74,7 @@ def distinct(cells: pa.Array) -> tuple[Ints, list[bytes]]:
     return codes, [cell or b"" for cell in encoded.dictionary.to_pylist()]
 
 
-def labels(array: pa.Array) -> tuple[Ints, list[str]]:
-    """`distinct`, for any type of array."""
-    array = plain(array)
-    if pa.types.is_integer(array.type):
-        encoded = pc.dictionary_encode(array, null_encoding="encode")
-        names = [str("" if value is None else value) for value in encoded.dictionary.to_pylist()]
-        return buffers.view(encoded.indices, np.int32).astype(np.intp), names
-    codes, cells = distinct(as_text(array))
-    names = [decode(cell) for cell in cells]
-    if pa.types.is_floating(array.type):
-        names = ["" if name == "nan" else name for name in names]
-    return codes, names
-
-
-@lru_cache(maxsize=limits.GROUPS)
-def group_label(label: str) -> str:
-    """One spelling for a key, whether CSV, Parquet or pandas holds it and with whichever type."""
-    if _FRACTION.fullmatch(label):
-        return f"{Decimal(label.replace(',', '.')).normalize(Context(prec=len(label))):f}"
-    if moment := _MOMENT.fullmatch(label):
-        day, time, fraction, zone = moment.groups("")
-        time += fraction.rstrip("0").rstrip(".")
-        zone = "Z" if zone in ("+00:00", "+0000") else zone.replace(":", "")
-        return day if time + zone == "00:00:00" else f"{day} {time}{zone}"
-    return label.lower() if label in ("True", "False", "TRUE", "FALSE") else label
-
-
-def gaps(array: pa.Array, tokens: tuple[str, ...]) -> Mask:
-    """The missing cells of a text column: null, empty, or one of the user's own tokens."""
-    if array.type.num_fields:
-        return buffers.nulls(array)
-    missing = buffers.from_cells([None, b"", *map(encode, tokens)])
-    return buffers.to_mask(pc.is_in(as_text(array), value_set=missing))
+def cell_text(cells: Any, row: int) -> str:
+    if isinstance(cells, np.ndarray):
+        return repr(float(cells[row]))
+    return decode(as_text(cells.slice(row, 1))[0].as_py() or b"")

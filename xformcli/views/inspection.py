@@ -58,7 +58,7 @@ def _row(column: InspectedColumn, rows: int) -> list[str]:
         figures[2:] = shape_figure(summary.moments.skew), shape_figure(summary.moments.kurtosis)
     gaps = percent(column.missing, rows) if column.missing else ""
     picked = column.pick.candidate.label if column.pick else ""
-    return [column.name, column.kind, gaps, *figures, sparkline(summary), picked]
+    return [column.name, column.kind.value, gaps, *figures, sparkline(summary), picked]
 
 
 def _print_candidates(column: InspectedColumn) -> None:
@@ -87,7 +87,7 @@ def _explanations(found: Inspection) -> Iterator[str]:
         if column.pick and not column.candidates:
             picks[f"{column.pick.candidate.label}, as {column.pick.why}"].append(column.name)
         elif column.why_left and not column.pick:
-            left[column.why_left].append(column.name)
+            left[str(column.why_left)].append(column.name)
         if column.missing_code is not None:
             codes[f"{column.missing_code:.0f}"].append(column.name)
     for why, names in picks.items():
@@ -141,11 +141,11 @@ def _entry(column: InspectedColumn, rows: int) -> dict[str, Any]:
     summary, pick = column.summary, column.pick
     entry: dict[str, Any] = {
         "name": column.name,
-        "kind": column.kind,
+        "kind": column.kind.value,
         "missing": column.missing,
         "missing_share": column.missing / max(rows, 1),
         "auto": pick and pick.candidate.label,
-        "reason": pick.reason if pick else column.why_left,
+        "reason": pick.reason if pick else column.why_left and str(column.why_left),
     }
     if summary.count:
         entry |= {"min": summary.min, "median": summary.median, "max": summary.max}

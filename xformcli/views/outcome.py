@@ -6,30 +6,32 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from xformcli.core.errors import counted, listing, printable
-from xformcli.engine.block import BEYOND, DROPPED, FILLED, INVALID, MISSING, POOLED, WHOLE_ROWS
-from xformcli.engine.findings import Findings
-from xformcli.files.sources import STANDARD_STREAM
+from xformcli.core.options import STANDARD_STREAM
 from xformcli.missing import DROP, DROP_COLUMN
-from xformcli.params.model import Column
+from xformcli.params import Column
 from xformcli.passes.rewriting.editor import Editor
-from xformcli.passes.rewriting.files import Written
-from xformcli.table.table import Table
+from xformcli.passes.rewriting.write import Written
+from xformcli.table import WHOLE_ROWS, Findings, Seen, Table
 from xformcli.views.formulas import fill_words, steps_in_brief
-from xformcli.views.terminal import label, print_table, say, say_remarks, shape_figure
+from xformcli.views.reading import say_how_it_was_read
+from xformcli.views.terminal import label, print_table, say, shape_figure
 
 if TYPE_CHECKING:
     from xformcli.passes.fitting.fit import FitResult
+    from xformcli.plan import Survey
 
 _MOST_ROWS = 100
 
 
-def shape_changes(fitted: "FitResult") -> dict[int, list[str]]:
+def shape_changes(fitted: "FitResult", survey: "Survey") -> dict[int, list[str]]:
     """Skew and kurtosis, before and after, for the columns that `print_fit` lists."""
+    from xformcli.passes.fitting.preview import summary_after
+
     changes = {}
-    for position, choice in list(fitted.selection.choices.items())[:_MOST_ROWS]:
-        before = fitted.selection.summary(position)
-        if fitted.params.columns[choice.name].fit.steps and not before.is_constant:
-            pair = before.moments, fitted.summary_after(position).moments
+    for position, choice in list(fitted.plan.choices.items())[:_MOST_ROWS]:
+        before, column = survey.summary(position), fitted.params.columns[choice.name]
+        if column.fit.steps and not before.is_constant:
+            pair = before.moments, summary_after(column, survey, position).moments
             changes[position] = [
                 " → ".join(shape_figure(each.skew) for each in pair),
                 " → ".join(shape_figure(each.kurtosis) for each in pair),
@@ -44,14 +46,14 @@ def print_fit(
     written: Written | None,
     params_path: str | None,
 ) -> None:
-    selection, params = fitted.selection, fitted.params
-    findings = written.findings if written else selection.findings
-    say_remarks(selection.findings.reading_remarks(selection.choices))
+    plan, params = fitted.plan, fitted.params
+    findings = written.findings if written else fitted.findings
+    say_how_it_was_read(fitted.findings, plan.choices)
     rows = []
-    for position, choice in list(selection.choices.items())[:_MOST_ROWS]:
+    for position, choice in list(plan.choices.items())[:_MOST_ROWS]:
         column, shape = params.columns[choice.name], shapes.get(position, ["", ""])
         notes = list(_notes(column, findings, position, params.invalid))
-        if column.is_filled and not findings.counts[position, FILLED]:
+        if column.is_filled and not findings.counts[position, Seen.FILLED]:
             notes.append(f"apply fills with {fill_words(column)}")
         if column.reason:
             notes.append(f"auto: {column.reason.partition(' (')[0]}")
@@ -59,7 +61,7 @@ def print_fit(
             [label(choice.name), steps_in_brief(column.fit.steps), *shape, "; ".join(notes)]
         )
     _print_rows(["column", "transform", "skew", "kurtosis", "notes"], rows)
-    hidden = list(selection.choices)[_MOST_ROWS:]
+    hidden = list(plan.choices)[_MOST_ROWS:]
     no_params = "No params file was written; name one with -p."
     say([
         *_rest(hidden, findings),
@@ -74,15 +76,15 @@ def print_fit(
 
 def _passed_over(fitted: "FitResult", table: Table) -> Iterator[str]:
     by_reason = defaultdict(list)
-    for position, reason in sorted(fitted.selection.passed_over.items()):
+    for position, reason in sorted(fitted.plan.passed_over.items()):
         by_reason[reason].append(table.names[position])
     for reason, names in by_reason.items():
         yield f"Passed over ({reason}): {listing(names, len(names))}"
 
 
-def print_rewrite(editor: Editor, written: Written) -> None:
+def print_rewrite(editor: Editor, written: Written, heading: str) -> None:
     findings = written.findings
-    say_remarks(findings.reading_remarks(editor.bound))
+    say_how_it_was_read(findings, editor.bound)
     rows = [
         [
             label(bound.name),
@@ -91,7 +93,7 @@ def print_rewrite(editor: Editor, written: Written) -> None:
         ]
         for position, bound in list(editor.bound.items())[:_MOST_ROWS]
     ]
-    _print_rows(["column", editor.heading, "notes"], rows)
+    _print_rows(["column", heading, "notes"], rows)
     say([
         *_rest(list(editor.bound)[_MOST_ROWS:], findings),
         *([f"Columns dropped: {listing(editor.removed)}"] if editor.removed else []),
@@ -109,13 +111,13 @@ def _notes(column: Column, findings: Findings, position: int, invalid: str) -> I
     if column.strategy is DROP_COLUMN:
         yield "column dropped"
         return
-    wording: Mapping[str, str] = {
-        FILLED: f"filled with {fill_words(column)}",
-        MISSING: "dropped" if column.strategy is DROP else "missing",
-        DROPPED: "dropped",
-        INVALID: f"invalid, {'clipped' if invalid == 'clip' else 'blanked'}",
-        BEYOND: "beyond the fitted range",
-        POOLED: "in small or unseen groups, on the whole table's fit",
+    wording: Mapping[Seen, str] = {
+        Seen.FILLED: f"filled with {fill_words(column)}",
+        Seen.MISSING: "dropped" if column.strategy is DROP else "missing",
+        Seen.DROPPED: "dropped",
+        Seen.INVALID: f"invalid, {'clipped' if invalid == 'clip' else 'blanked'}",
+        Seen.BEYOND: "beyond the fitted range",
+        Seen.POOLED: "in small or unseen groups, on the whole table's fit",
     }
     for topic, words in wording.items():
         if count := findings.counts[position, topic]:
@@ -125,15 +127,17 @@ def _notes(column: Column, findings: Findings, position: int, invalid: str) -> I
 def _rest(positions: Sequence[int], findings: Findings) -> Iterable[str]:
     if not positions:
         return []
-    totals = Counter[str]()
-    for topic in (FILLED, MISSING, INVALID, BEYOND):
+    totals = Counter[Seen]()
+    for topic in (Seen.FILLED, Seen.MISSING, Seen.INVALID, Seen.BEYOND):
         totals[topic] = sum(findings.counts[position, topic] for position in positions)
-    counts = "".join(f", {count:,} {topic}" for topic, count in totals.items() if count)
+    counts = "".join(
+        f", {count:,} {topic.name.lower()}" for topic, count in totals.items() if count
+    )
     return [f"… and {counted(len(positions), 'more column')}{counts}; `xform show` lists them all."]
 
 
 def _groups(fitted: "FitResult") -> Iterator[str]:
-    params, groups = fitted.params, len(fitted.selection.groups)
+    params, groups = fitted.params, fitted.groups
     if params.by:
         fits = [len(each.groups) for each in params.columns.values() if each.varies_by_group]
         small = groups - min(fits, default=groups)
@@ -142,7 +146,7 @@ def _groups(fitted: "FitResult") -> Iterator[str]:
 
 
 def _where(findings: Findings, written: Written | None) -> str:
-    dropped = findings.counts[WHOLE_ROWS, DROPPED]
+    dropped = findings.counts[WHOLE_ROWS, Seen.DROPPED]
     rows = counted(findings.rows - dropped, "row")
     also = f" ({counted(dropped, 'row')} dropped)" if dropped else ""
     return f"Wrote {rows} to {_shown(written.path)}{also}." if written else f"Fitted {rows}{also}."

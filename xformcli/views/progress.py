@@ -4,7 +4,7 @@ import sys
 import threading
 from typing import Any, Self
 
-from xformcli.engine.runner import Progress
+from xformcli.engine import Progress
 from xformcli.views.terminal import console
 
 DELAY_SECONDS = 1.0

@@ -12,6 +12,7 @@ import numpy as np
 
 from xformcli.core import limits
 from xformcli.core.errors import UsageError, printable
+from xformcli.files.outputs import Outputs
 from xformcli.views.terminal import label
 
 if TYPE_CHECKING:
@@ -51,7 +52,12 @@ def require_drawable(path: str) -> None:
         )
 
 
-def render(title: str, sections: "Sequence[Section]", path: str) -> bytes:
+def write_report(path: str, title: str, sections: "Sequence[Section]", outputs: Outputs) -> None:
+    with outputs.file(path) as stream:
+        stream.write(_render(title, sections, path))
+
+
+def _render(title: str, sections: "Sequence[Section]", path: str) -> bytes:
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it reports on its font cache
     from xformcli.views.plots import draw_strip
 

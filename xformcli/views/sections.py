@@ -5,6 +5,8 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from xformcli.analysis.drift import as_summary
+from xformcli.params import Column
+from xformcli.passes.fitting.preview import summary_after
 from xformcli.summary.column import Summary
 from xformcli.views.formulas import steps_in_brief
 from xformcli.views.terminal import shape_figure
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     from xformcli.passes.check import Checkup, Verdict
     from xformcli.passes.fitting.fit import FitResult
     from xformcli.passes.inspect import InspectedColumn, Inspection
+    from xformcli.plan import Survey
 
 
 class Panel(NamedTuple):
@@ -36,18 +39,21 @@ def _panel(title: str, summary: Summary, is_result: bool = False) -> Panel:
     return Panel(f"{title}\nskew {skew}, kurtosis {kurtosis}", summary, is_result=is_result)
 
 
-def of_fit(fitted: "FitResult") -> list[Section]:
-    def panels(position: int, is_transformed: bool) -> list[Panel]:
-        before = fitted.selection.summary(position)
-        if not is_transformed:
+def of_fit(fitted: "FitResult", survey: "Survey") -> list[Section]:
+    def panels(position: int, column: Column) -> list[Panel]:
+        before = survey.summary(position)
+        if not column.fit.steps:
             return [_panel("as it is", before)] if before.count else []
-        return [_panel("before", before), _panel("after", fitted.summary_after(position), True)]
+        return [
+            _panel("before", before),
+            _panel("after", summary_after(column, survey, position), True),
+        ]
 
     sections = []
-    for position, choice in fitted.selection.choices.items():
+    for position, choice in fitted.plan.choices.items():
         column = fitted.params.columns[choice.name]
         caption = "; ".join(filter(None, [steps_in_brief(column.fit.steps), column.reason]))
-        drawn = partial(panels, position, bool(column.fit.steps))
+        drawn = partial(panels, position, column)
         sections.append(Section(choice.name, caption or f"missing: {column.strategy.name}", drawn))
     return sections
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, TextIO
 import numpy as np
 
 from xformcli.core.errors import printable
+from xformcli.core.options import STANDARD_STREAM
 from xformcli.files.outputs import explaining_write_errors
-from xformcli.files.sources import STANDARD_STREAM
 from xformcli.summary.column import Summary
 
 if TYPE_CHECKING:
@@ -31,10 +31,6 @@ def write(text: str, stream: TextIO | None = None) -> None:
 def say(lines: Iterable[str]) -> None:
     if sys.stderr:
         write("".join(f"{line}\n" for line in lines), sys.stderr)
-
-
-def say_remarks(remarks: Sequence[str]) -> None:
-    say([f"Read with {', '.join(remarks)}."] if remarks else [])
 
 
 def print_json(document: Any) -> None:

@@ -6,40 +6,43 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from xformcli.table import buffers
+from xformcli.numbers import COMMA
+from xformcli.numbers.marks import doubts_points
+from xformcli.params import CellType
+from xformcli.table import Convention, buffers
 
-EMPTY, STRING, FLOAT, INTEGER = "empty", "string", "float64", "int64"
-# Integers that float64 cannot hold, and so cannot share a column with fractions.
-LONG_INTEGER = "long int64"
-# Every separator could mark thousands. Such a column stays text, unless other rows show better.
-DOUBTFUL = "doubtful"
 ARROW_TYPES = {
-    EMPTY: pa.string(),
-    STRING: pa.string(),
-    FLOAT: pa.float64(),
-    INTEGER: pa.int64(),
-    LONG_INTEGER: pa.int64(),
-    "bool": pa.bool_(),
-    "date": pa.date32(),
+    CellType.EMPTY: pa.string(),
+    CellType.STRING: pa.string(),
+    CellType.DOUBTFUL: pa.string(),
+    CellType.FLOAT: pa.float64(),
+    CellType.INTEGER: pa.int64(),
+    CellType.LONG_INTEGER: pa.int64(),
+    CellType.BOOLEAN: pa.bool_(),
+    CellType.DATE: pa.date32(),
 }
 _PATTERNS = {
-    INTEGER: r"^(0|-?[1-9]\d*)$",
-    FLOAT: r"^-?((0|[1-9]\d*)(\.\d+)?|\.\d+)([eE][+-]?\d+)?$",
-    "bool": r"^(true|false|True|False|TRUE|FALSE)$",
-    "date": r"^\d{4}-\d\d-\d\d$",
+    CellType.INTEGER: r"^(0|-?[1-9]\d*)$",
+    CellType.FLOAT: r"^-?((0|[1-9]\d*)(\.\d+)?|\.\d+)([eE][+-]?\d+)?$",
+    CellType.BOOLEAN: r"^(true|false|True|False|TRUE|FALSE)$",
+    CellType.DATE: r"^\d{4}-\d\d-\d\d$",
 }
 _COULD_BE_THOUSANDS = r"^-?(\d+|[1-9]\d{0,2}\.\d{3})$"
 _SAFE_DIGITS = 15
 _NOT_DIGITS = re.compile(rb"(?<=[\d.,])[eE][-+]?\d+|\D")
 
 
-def common_type(first: str, second: str) -> str:
-    kinds = {first, second} - {EMPTY}
-    if kinds == {DOUBTFUL, FLOAT}:
-        return FLOAT
-    if len(kinds) == 2 and INTEGER in kinds and kinds & {FLOAT, LONG_INTEGER, DOUBTFUL}:
-        kinds.remove(INTEGER)
-    return STRING if len(kinds) > 1 else next(iter(kinds), EMPTY)
+def common_type(first: CellType, second: CellType) -> CellType:
+    kinds = {first, second} - {CellType.EMPTY}
+    if kinds == {CellType.DOUBTFUL, CellType.FLOAT}:
+        return CellType.FLOAT
+    if (
+        len(kinds) == 2
+        and CellType.INTEGER in kinds
+        and kinds & {CellType.FLOAT, CellType.LONG_INTEGER, CellType.DOUBTFUL}
+    ):
+        kinds.remove(CellType.INTEGER)
+    return CellType.STRING if len(kinds) > 1 else next(iter(kinds), CellType.EMPTY)
 
 
 def _prepared(cells: pa.Array, decimal_comma: bool) -> pa.Array:
@@ -50,10 +53,11 @@ def _prepared(cells: pa.Array, decimal_comma: bool) -> pa.Array:
     return buffers.from_offsets(offsets, data, np.diff(offsets) > 0)
 
 
-def type_of(cells: pa.Array, decimal_comma: bool, doubts: bool) -> str:
-    cells = pc.unique(_prepared(cells, decimal_comma)).drop_null()
+def type_of(cells: pa.Array, convention: Convention, mark_is_given: bool) -> CellType:
+    doubts = doubts_points(convention) and not mark_is_given
+    cells = pc.unique(_prepared(cells, convention.mark == COMMA)).drop_null()
     if not len(cells):
-        return EMPTY
+        return CellType.EMPTY
     for kind, pattern in _PATTERNS.items():
         if all(
             pc.all(pc.match_substring_regex(some, pattern)).as_py() for some in (cells[:8], cells)
@@ -61,18 +65,26 @@ def type_of(cells: pa.Array, decimal_comma: bool, doubts: bool) -> str:
             try:
                 typed = cells.view(pa.string()).cast(ARROW_TYPES[kind])
             except pa.ArrowInvalid:
-                return STRING
-            if kind == INTEGER:
+                return CellType.STRING
+            if kind == CellType.INTEGER:
                 values = buffers.view(typed, np.int64)
-                return LONG_INTEGER if max(int(values.max()), -int(values.min())) > 2**53 else kind
+                return (
+                    CellType.LONG_INTEGER
+                    if max(int(values.max()), -int(values.min())) > 2**53
+                    else kind
+                )
             if (
-                kind == FLOAT
+                kind == CellType.FLOAT
                 and doubts
                 and pc.all(pc.match_substring_regex(cells, _COULD_BE_THOUSANDS)).as_py()
             ):
-                return DOUBTFUL
-            return STRING if kind == FLOAT and first_rounded(cells, typed) is not None else kind
-    return STRING
+                return CellType.DOUBTFUL
+            return (
+                CellType.STRING
+                if kind == CellType.FLOAT and first_rounded(cells, typed) is not None
+                else kind
+            )
+    return CellType.STRING
 
 
 def first_rounded(cells: pa.Array, doubles: pa.Array) -> int | None:
@@ -97,8 +109,7 @@ def _digits(number: bytes) -> bytes:
     return _NOT_DIGITS.sub(b"", number).lstrip(b"0")
 
 
-def convert(cells: pa.Array, kind: str, decimal_comma: bool) -> pa.Array:
+def convert(cells: pa.Array, kind: CellType, convention: Convention | None) -> pa.Array:
     """Cells as a type that they are known to fit. Raises ArrowInvalid if text is not UTF-8."""
-    return (
-        _prepared(cells, decimal_comma and kind == FLOAT).cast(pa.string()).cast(ARROW_TYPES[kind])
-    )
+    decimal_comma = bool(convention and convention.mark == COMMA and kind == CellType.FLOAT)
+    return _prepared(cells, decimal_comma).cast(pa.string()).cast(ARROW_TYPES[kind])

@@ -13,10 +13,8 @@ from xformcli.core.names import is_undecoded
 from xformcli.formats.arrow import column_types
 from xformcli.formats.arrow.pandas_metadata import true_metadata
 from xformcli.formats.arrow.rounding import decimals_as_floats, refuse_rounding_around_fills
-from xformcli.numbers.spelling import COMMA
-from xformcli.table import buffers, text
-from xformcli.table.edits import Edited, Field, Patch, Role
-from xformcli.table.table import Table
+from xformcli.params import CellType
+from xformcli.table import Edits, Field, Patch, Role, Table, buffers, text
 
 _NAME_THE_ENCODING = "Parquet text is Unicode: name the file's encoding, as in --encoding cp1252."
 # Spark trusts this copy of the schema over the file's own.
@@ -25,11 +23,10 @@ _SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 
 class ArrowColumns:
     def __init__(
-        self, fields: Sequence[Field], table: Table, types: Mapping[int, str], same_rows: bool
+        self, fields: Sequence[Field], table: Table, types: Mapping[int, CellType], same_rows: bool
     ) -> None:
         """`types` are those of a CSV table's columns."""
-        self._fields, self._types, self._from_csv = fields, types, table.schema is None
-        self._decimal_comma = bool(table.dialect and table.dialect.decimal == COMMA)
+        self._fields, self._types, self._from_csv = fields, types, not table.has_types
         if undecoded := next(filter(is_undecoded, (field.name for field in fields)), None):
             problem = f"{table.name}: the column name {quote(undecoded)} is not UTF-8"
             raise DataError(problem, _NAME_THE_ENCODING)
@@ -56,9 +53,9 @@ class ArrowColumns:
                 )
             seen.add(field.name)
 
-    def schema_for(self, source: pa.Schema | None) -> pa.Schema:
+    def schema_for(self, source: pa.Schema) -> pa.Schema:
         """With the metadata of the part that the rows come from."""
-        metadata = dict((source.metadata if source else None) or {})
+        metadata = dict(source.metadata or {})
         metadata.pop(_SPARK_SCHEMA, None)
         if b"pandas" in metadata:
             metadata[b"pandas"] = true_metadata(
@@ -66,11 +63,11 @@ class ArrowColumns:
             )
         return self.schema.with_metadata(metadata) if metadata else self.schema
 
-    def _output_field(self, field: Field, schema: pa.Schema | None) -> pa.Field:
+    def _output_field(self, field: Field, schema: pa.Schema) -> pa.Field:
         if field.role is Role.FLAG:
             return pa.field(field.name, pa.int8())
-        if schema is None:
-            kind = self._types.get(field.source, column_types.STRING)
+        if self._from_csv:
+            kind = self._types.get(field.source, CellType.STRING)
             source = pa.field(field.name, column_types.ARROW_TYPES[kind])
         else:
             source = schema.field(field.source)
@@ -88,23 +85,25 @@ class ArrowColumns:
         metadata = source.metadata if source.name == field.name else None
         return pa.field(field.name, kind, metadata=metadata)
 
-    def batch(self, edited: Edited) -> pa.RecordBatch:
-        arrays = [self._array(position, edited) for position in range(len(self._fields))]
-        if edited.keep is not None:
-            arrays = [_filtered(array, edited.keep) for array in arrays]
+    def batch(self, edits: Edits) -> pa.RecordBatch:
+        arrays = [self._array(position, edits) for position in range(len(self._fields))]
+        if edits.keep is not None:
+            arrays = [_filtered(array, edits.keep) for array in arrays]
         return pa.record_batch(arrays, schema=self.schema)
 
-    def _array(self, position: int, edited: Edited) -> pa.Array:
+    def _array(self, position: int, edits: Edits) -> pa.Array:
         field, kind = self._fields[position], self._outputs[position].type
-        values = edited.values.get(position)
+        values = edits.values.get(position)
         if isinstance(values, np.ndarray):
             return buffers.from_numbers(values.view(np.int8) if field.role is Role.FLAG else values)
         if isinstance(values, Patch) and not field.is_text and kind == pa.float64():
-            refuse_rounding_around_fills(field, self._fields, values, edited)
+            refuse_rounding_around_fills(field, self._fields, values, edits)
             return buffers.from_numbers(values.values)
-        cells = edited.cells(field.source)
+        cells = edits.block.cells(field.source)
         if self._from_csv and kind != pa.string():
-            cells = column_types.convert(cells, self._types[field.source], self._decimal_comma)
+            cells = column_types.convert(
+                cells, self._types[field.source], edits.block.part.convention
+            )
         elif self._from_csv:
             cells = _as_strings(cells, field.name)
         elif kind == pa.float64() and pa.types.is_decimal(cells.type):
@@ -167,7 +166,7 @@ def patched(cells: pa.Array, patch: Patch, kind: pa.DataType) -> pa.Array:
 
 def _as_strings(cells: pa.Array, name: str) -> pa.Array:
     try:
-        return column_types.convert(cells, column_types.STRING, decimal_comma=False)
+        return column_types.convert(cells, CellType.STRING, None)
     except pa.ArrowInvalid:
         decoded = (text.decode(cell or b"") for cell in cells.to_pylist())
         row, cell = next((row, cell) for row, cell in enumerate(decoded) if is_undecoded(cell))

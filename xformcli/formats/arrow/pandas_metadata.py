@@ -34,10 +34,10 @@ def true_metadata(
     return json.dumps(metadata).encode()
 
 
-def index_columns(schema: pa.Schema | None) -> list[str]:
+def index_columns(schema: pa.Schema) -> list[str]:
     """The columns that hold a pandas index."""
     try:
-        stored = (schema.pandas_metadata if schema else None) or {}
+        stored = schema.pandas_metadata or {}
         return [each for each in stored.get("index_columns", []) if isinstance(each, str)]
     except (ValueError, TypeError, AttributeError):
         return []

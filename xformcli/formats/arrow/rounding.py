@@ -8,20 +8,19 @@ import pyarrow.compute as pc
 
 from xformcli.core.errors import CellError, quote
 from xformcli.formats.arrow.column_types import first_rounded
-from xformcli.table import buffers, text
-from xformcli.table.edits import Edited, Field, Patch, Role
+from xformcli.table import Edits, Field, Patch, Role, buffers, text
 
 
 def refuse_rounding_around_fills(
-    field: Field, fields: Sequence[Field], patch: Patch, edited: Edited
+    field: Field, fields: Sequence[Field], patch: Patch, edits: Edits
 ) -> None:
     """Past 2⁵³ floats skip whole numbers, so identifiers and time stamps would merge."""
-    cells = edited.cells(field.source)
+    cells = edits.block.cells(field.source)
     if isinstance(cells, np.ndarray) or pa.types.is_floating(cells.type):
         return
     is_long = (np.abs(patch.values) >= 2**53) & ~patch.where
-    if edited.keep is not None:
-        is_long &= edited.keep
+    if edits.keep is not None:
+        is_long &= edits.keep
     originals = (each.source for each in fields if each.role is Role.COPY)
     if is_long.any() and field.source not in originals:
         doubles = buffers.from_numbers(np.where(is_long, patch.values, np.nan))

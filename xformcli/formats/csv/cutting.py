@@ -38,20 +38,12 @@ class _Runs(NamedTuple):
     """Whether the state after the run would hold however the bytes began."""
 
 
-def _positions(is_found: Mask) -> Ints:
-    """As `np.flatnonzero`, which is slow where about one in a hundred is found."""
-    packed = np.packbits(is_found, bitorder="little")
-    eighths = np.flatnonzero(packed != 0)
-    bits = np.flatnonzero(np.unpackbits(packed.take(eighths), bitorder="little").view(bool))
-    return eighths.take(bits >> 3) * 8 + (bits & 7)
-
-
 def _quote_runs(data: Bytes, syntax: Syntax) -> _Runs:
     """An even run changes nothing. An odd run at the start of a cell opens or closes a quote.
 
     Any other odd run closes one or is literal (5" disk), and so leaves us outside.
     """
-    quotes = _positions(data == _QUOTE)
+    quotes = np.flatnonzero(data == _QUOTE)
     starts = quotes[np.diff(quotes, prepend=-2) > 1]
     ends = quotes[np.diff(quotes, append=len(data) + 1) > 1] + 1
     odd = ((ends - starts) & 1).astype(bool)

@@ -5,7 +5,7 @@ from collections import deque
 
 from xformcli.formats.csv.cutting import Syntax, last_row_end
 from xformcli.formats.csv.records import Record, readable_records
-from xformcli.numbers.spelling import is_number
+from xformcli.numbers import is_number
 
 _LABELLED = re.compile(
     rb"\s*([#*]+ |\xc2?\xa9|\(\d+ rows?|(data )?(source|note|quelle|fuente|fonte|footnote)s?\s*:"

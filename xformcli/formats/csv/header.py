@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from xformcli.formats.csv.cutting import Syntax
 from xformcli.formats.csv.records import Record, readable_records
-from xformcli.numbers.spelling import is_number, is_word
+from xformcli.numbers import is_number, is_word
 
 # A tie goes to the earlier: commas are the likeliest to be inside cells.
 DELIMITERS = (b"\t", b";", b"|", b",")

@@ -12,13 +12,14 @@ import pyarrow as pa
 
 from xformcli.core import limits
 from xformcli.core.errors import DataError, printable, quote
-from xformcli.core.vocabulary import DELIMITER_NAMES
+from xformcli.core.options import DELIMITER_NAMES, ReadOptions
 from xformcli.files import signatures
 from xformcli.files.sources import Source
 from xformcli.formats.csv.cutting import Syntax, count_lines
 from xformcli.formats.csv.header import Top, find_top, header_is_data
 from xformcli.formats.csv.records import Malformed, read_records
-from xformcli.numbers.spelling import COMMA, POINT, read_cell, sole_mark
+from xformcli.numbers.marks import convention_of
+from xformcli.table import Convention, too_many_columns
 from xformcli.table.text import decode
 
 _HEAD_BYTES, _HEAD_LINES = 1 << 16, 8
@@ -27,35 +28,20 @@ _LINE_END = re.compile(rb"\r\n|\r|\n")
 
 
 @dataclass(frozen=True)
-class ReadOptions:
-    delimiter: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    skip: int | None = None
-    skip_footer: int | None = None
-    no_header: bool = False
-
-
-@dataclass(frozen=True)
 class Dialect:
     """What a CSV output keeps of its input."""
 
     syntax: Syntax = Syntax()
-    decimal: str | None = None
     encoding: str = "utf-8"
     has_bom: bool = False
     newline: bytes = b"\n"
     has_header: bool = True
 
-    @property
-    def doubts_points(self) -> bool:
-        """Whether 1.234 could have a thousands separator."""
-        return self.decimal == COMMA or (self.syntax.delimiter == b";" and not self.decimal)
-
 
 @dataclass(frozen=True)
 class Layout:
     dialect: Dialect
+    convention: Convention
     names: tuple[str, ...]
     width: int
     """Cells in a row: more than the names where each row ends in a separator."""
@@ -69,8 +55,10 @@ class Layout:
 class Text:
     """A source's bytes, decompressed, and as UTF-8 if its encoding is known."""
 
-    def __init__(self, source: Source, magic: bytes, encoding: str | None) -> None:
+    def __init__(self, source: Source, encoding: str | None) -> None:
         self.source = source
+        with source.open(peek=True) as raw:
+            magic = raw.read(16)
         self.compression = signatures.compression_of(magic)
         if self.compression:
             with source.open(peek=True) as raw:
@@ -149,7 +137,6 @@ def find_layout(text: Text, head: bytes, options: ReadOptions) -> Layout:
     line_end = _LINE_END.search(body, max(top.header.end - 2, top.header.start))
     dialect = Dialect(
         top.syntax,
-        options.decimal or _decimal_mark(top),
         text.encoding,
         has_bom,
         line_end[0] if line_end else b"\n",
@@ -157,10 +144,13 @@ def find_layout(text: Text, head: bytes, options: ReadOptions) -> Layout:
     )
     skipped = count_lines(head[: start + top.header.start])
     preamble = head[: start + (top.header.start if options.no_header else top.header.end)]
+    first_rows = top.rows[: max(2, 2000 // len(top.header.cells))]
+    cells = {cell for row in first_rows for cell in row.cells}
+    convention = convention_of(decode(top.syntax.delimiter), cells, options.decimal)
     remarks = _remarks(text, dialect, len(names), skipped, trailing=width > len(names))
     sample = top.rows or [top.header]
     cell_bytes = (sample[-1].end - sample[0].start) / len(sample) / width
-    return Layout(dialect, names, width, preamble, remarks, cell_bytes)
+    return Layout(dialect, convention, names, width, preamble, remarks, cell_bytes)
 
 
 def _names(file_name: str, top: Top, options: ReadOptions) -> tuple[str, ...]:
@@ -178,21 +168,6 @@ def _names(file_name: str, top: Top, options: ReadOptions) -> tuple[str, ...]:
     return tuple(map(decode, cells))
 
 
-def too_many_columns(name: str, count: int) -> DataError:
-    return DataError(f"{printable(name)} has {count:,} columns; the limit is {limits.COLUMNS:,}")
-
-
-def _decimal_mark(top: Top) -> str | None:
-    """The mark that the sample's numbers prove, if they agree."""
-    if top.syntax.delimiter == b",":
-        return None  # a quoted "1,2" says nothing of the other columns
-    rows = top.rows[: max(2, 2000 // len(top.header.cells))]
-    cells = {cell for row in rows for cell in row.cells}
-    proofs = [sole_mark(read_cell(cell)) for cell in cells if b"," in cell or b"." in cell]
-    points, commas = proofs.count(POINT), proofs.count(COMMA)
-    return COMMA if commas > points else POINT if points else None
-
-
 def _remarks(
     text: Text, dialect: Dialect, columns: int, skipped: int, trailing: bool
 ) -> tuple[str, ...]:
@@ -204,7 +179,6 @@ def _remarks(
         f"{called or quote(delimiter)} separators": delimiter != "," and columns > 1,
         "spaces around separators": dialect.syntax.padded,
         "a trailing separator": trailing,
-        "decimal commas": dialect.decimal == COMMA,
         f"{skipped} line{'s' * (skipped > 1)} skipped above the header": skipped,
     }
     return tuple(remark for remark, holds in remarks.items() if holds)

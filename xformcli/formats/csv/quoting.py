@@ -28,12 +28,7 @@ def _needs_quotes(cells: pa.Array, delimiter: bytes) -> Mask | None:
 
 def _holds_any(is_marked: Mask, offsets: NDArray[np.int32]) -> Mask:
     """Whether each cell has a marked byte: then more marks come before its end than its start."""
-    packed = np.packbits(is_marked, bitorder="little")
-    words = np.append(packed, np.zeros(4 - len(packed) % 4, np.uint8)).view("<u4")
-    word, bit = offsets >> 5, (offsets & 31).view(np.uint32)
-    before = np.cumsum(np.bitwise_count(words), dtype=np.int32).take(word)
-    before -= np.bitwise_count(words.take(word) >> bit)
-    holds: Mask = before[1:] != before[:-1]
+    holds: Mask = np.diff(np.searchsorted(np.flatnonzero(is_marked), offsets)) > 0
     return holds
 
 

@@ -12,12 +12,12 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from xformcli.core.arrays import Mask
-from xformcli.core.errors import counted, quote
-from xformcli.formats.csv import cutting as rows
-from xformcli.formats.csv import footer, records
-from xformcli.formats.csv.layout import Layout, ReadOptions, Text, malformed, row_too_long
-from xformcli.table import buffers, text
-from xformcli.table.parts import Chunk, Decoded, Part, Typed, Wanted
+from xformcli.core.errors import counted, printable, quote
+from xformcli.core.options import ReadOptions
+from xformcli.files.sources import Source
+from xformcli.formats.csv import cutting, footer, records
+from xformcli.formats.csv.layout import Layout, Text, find_layout, malformed, row_too_long
+from xformcli.table import Block, Chunk, Part, Wanted, buffers, text
 
 BLOCK_BYTES = 4 << 20
 # Short cells grow manyfold once parsed, so blocks are bounded in cells too. Each column costs a
@@ -26,13 +26,30 @@ _CELLS, _LEAST_ROWS, _MOST_CELLS = 400_000, 250, 1_000_000
 _PEEK_BYTES, _TAIL_BYTES = 1 << 16, 1 << 14
 
 
+def open_parts(source: Source, options: ReadOptions, first: Part | None) -> list[Part]:
+    content = Text(source, options.encoding)
+    head = content.head(options.skip or 0)
+    if isinstance(first, CsvPart) and _starts_alike(head, content, first.layout):
+        return [CsvPart(content, first.layout, options)]
+    return [CsvPart(content, find_layout(content, head, options), options)]
+
+
+def _starts_alike(head: bytes, content: Text, layout: Layout) -> bool:
+    is_plain = layout.dialect.syntax.delimiter == b"," and layout.width == len(layout.names)
+    same_header = layout.preamble.endswith(b"\n") and head.startswith(layout.preamble)
+    first_row = head[len(layout.preamble) :].partition(b"\n")[0]
+    is_plain = is_plain and not first_row.rstrip().endswith(b",")
+    return is_plain and same_header and content.encoding == layout.dialect.encoding
+
+
 class CsvPart(Part):
     def __init__(self, content: Text, layout: Layout, options: ReadOptions) -> None:
         self._content, self.layout, self.options = content, layout, options
         self.source, self.name, self.size = content.source, content.source.name, content.source.size
-        self.names, self.dialect, self.remarks = layout.names, layout.dialect, layout.remarks
+        self.names, self.convention, self.remarks = layout.names, layout.convention, layout.remarks
+        self.schema = pa.schema([(printable(name), pa.binary()) for name in self.names])
 
-    def chunks(self, wanted: Wanted, peek: bool = False) -> Generator[Chunk]:
+    def own_chunks(self, wanted: Wanted, peek: bool) -> Generator[Chunk]:
         width, preamble = self.layout.width, self.layout.preamble
         cell_bytes, wide_cells = self.layout.cell_bytes, min(width * _LEAST_ROWS, _MOST_CELLS)
         block_bytes = int(
@@ -52,20 +69,21 @@ class CsvPart(Part):
                 yield piece[unskipped:]
                 unskipped = max(unskipped - len(piece), 0)
 
-        line = rows.count_lines(preamble)
-        blocks = rows.cut_rows(pieces(), self.layout.dialect.syntax, block_bytes, tail_bytes)
+        line = cutting.count_lines(preamble)
+        blocks = cutting.cut_rows(pieces(), self.layout.dialect.syntax, block_bytes, tail_bytes)
         try:
             for data, is_last in blocks:
-                lines = rows.count_lines(data)
-                yield CsvChunk(self, data, line, lines, read - reported, len(data), is_last)
+                lines = cutting.count_lines(data)
+                yield CsvChunk(self, wanted, data, line, lines, read - reported, len(data), is_last)
                 line, reported = line + lines, read
-        except rows.RowTooLong:
+        except cutting.RowTooLong:
             raise row_too_long(self.name, line + 1) from None
 
 
 @dataclass
 class CsvChunk(Chunk):
     part: CsvPart
+    wanted: Wanted
     data: bytes
     lines_before: int
     lines: int
@@ -73,18 +91,17 @@ class CsvChunk(Chunk):
     size: int
     is_last: bool
 
-    def decode(self, wanted: Wanted, typed: Typed | None = None) -> Decoded:
+    def decode(self) -> Block:
         layout = self.part.layout
         data, remarks = self._without_footer if self.is_last else (self.data, [])
         lines = self.lines
         if self.is_last:
-            lines = rows.count_lines(data) + (data[-1:] not in b"\r\n")
+            lines = cutting.count_lines(data) + (data[-1:] not in b"\r\n")
         try:
-            decoded = _parse(data, layout, wanted, typed, lines)
+            columns, rows, blank = _parse(data, layout, self.wanted, lines)
         except records.Malformed as fault:
             raise malformed(self.part.name, self.lines_before, fault) from None
-        decoded.remarks = remarks
-        return decoded
+        return Block(self, rows, columns.__getitem__, blank, remarks)
 
     @cached_property
     def _without_footer(self) -> tuple[bytes, list[str]]:
@@ -121,20 +138,18 @@ class CsvChunk(Chunk):
         return next((record.cells for record in records.readable_records(line, syntax)), [])
 
 
-def _parse(data: bytes, layout: Layout, wanted: Wanted, typed: Typed | None, lines: int) -> Decoded:
+def _parse(
+    data: bytes, layout: Layout, wanted: Wanted, lines: int
+) -> tuple[dict[int, pa.Array], int, int]:
     syntax, width, named = layout.dialect.syntax, layout.width, len(layout.names)
     positions = tuple(range(named) if wanted is None else sorted(wanted) or [0])
     extras = tuple(range(named, width))
     has_quotes = b'"' in data
     columns = None
-    if not has_quotes or (not syntax.padded and rows.has_regular_quotes(data, syntax)):
-        if typed and not syntax.padded:
-            columns = _arrow_parse(data, syntax, width, positions + extras, typed)
-        # Among floats, a row of NA would look like a blank one.
-        if columns is None or _may_have_blank_rows(columns):
-            columns = _arrow_parse(data, syntax, width, positions + extras)
-            if columns and width > 1 and _has_row_of_spaces(columns, data, syntax):
-                columns = None
+    if not has_quotes or (not syntax.padded and cutting.has_regular_quotes(data, syntax)):
+        columns = _arrow_parse(data, syntax, width, positions + extras)
+        if columns and width > 1 and _has_row_of_spaces(columns, data, syntax):
+            columns = None
     if columns is None or any(len(buffers.offsets_and_data(columns[extra])[1]) for extra in extras):
         tidied = records.tidy(data, syntax, width, named)
         columns = _arrow_parse(tidied, syntax, width, positions)
@@ -145,10 +160,10 @@ def _parse(data: bytes, layout: Layout, wanted: Wanted, typed: Typed | None, lin
     blank = 0
     if count < lines:
         blank = lines - count if not has_quotes else _count_blank(data, syntax)
-    return Decoded({position: columns[position] for position in positions}, count, blank)
+    return columns, count, blank
 
 
-def _count_blank(data: bytes, syntax: rows.Syntax) -> int:
+def _count_blank(data: bytes, syntax: cutting.Syntax) -> int:
     """Rows that are blank, where lines may also be lost to quoted line ends."""
     outside_quotes = b"q".join(data.split(b'"')[::2])
     return sum(not line.strip(b" \t" + syntax.delimiter) for line in outside_quotes.splitlines())
@@ -157,18 +172,15 @@ def _count_blank(data: bytes, syntax: rows.Syntax) -> int:
 def _may_have_blank_rows(columns: dict[int, pa.Array]) -> bool:
     blank: Any = True
     for cells in columns.values():
-        if cells.type == pa.binary():
-            offsets, data = buffers.offsets_and_data(cells)
-            ends = data.take([offsets[:-1], offsets[1:] - 1], mode="clip") if len(data) else 0
-            blank = blank & ((np.diff(offsets) == 0) | np.all(ends <= ord(" "), axis=0))
-        else:
-            blank = blank & buffers.nulls(cells)
+        offsets, data = buffers.offsets_and_data(cells)
+        ends = data.take([offsets[:-1], offsets[1:] - 1], mode="clip") if len(data) else 0
+        blank = blank & ((np.diff(offsets) == 0) | np.all(ends <= ord(" "), axis=0))
         if not blank.any():
             return False
     return True
 
 
-def _has_row_of_spaces(columns: dict[int, pa.Array], data: bytes, syntax: rows.Syntax) -> bool:
+def _has_row_of_spaces(columns: dict[int, pa.Array], data: bytes, syntax: cutting.Syntax) -> bool:
     if syntax.padded or not _may_have_blank_rows(columns):
         return False
     bare = b" \t" + syntax.delimiter
@@ -182,7 +194,7 @@ def _all_null(columns: dict[int, pa.Array]) -> Mask:
 
 
 def _without_blank_rows(
-    columns: dict[int, pa.Array], data: bytes, syntax: rows.Syntax, width: int
+    columns: dict[int, pa.Array], data: bytes, syntax: cutting.Syntax, width: int
 ) -> dict[int, pa.Array]:
     blank = _all_null(columns)
     if blank.any() and len(columns) < width:
@@ -199,17 +211,16 @@ def _without_blank_rows(
 
 def _arrow_parse(
     data: bytes,
-    syntax: rows.Syntax,
+    syntax: cutting.Syntax,
     width: int,
     positions: tuple[int, ...],
-    typed: Typed | None = None,
 ) -> dict[int, pa.Array] | None:
-    """The cells, with null for a bare empty one; None at a bad row length or typed cell."""
+    """The cells, with null for a bare empty one; None at a bad row length."""
     if not data:
         return dict.fromkeys(positions, buffers.from_cells([]))
     if data.startswith(b"\xef\xbb\xbf") and width > 1:
         data = b"\n" + data  # Arrow would drop these bytes from the first cell
-    names, parse, convert = _arrow_options(syntax.delimiter, width, positions, typed)
+    names, parse, convert = _arrow_options(syntax.delimiter, width, positions)
     read = pa.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names)
     try:
         table = pa.csv.read_csv(pa.BufferReader(data), read, parse, convert)
@@ -230,19 +241,17 @@ def _trimmed(cells: pa.Array) -> pa.Array:
 
 @lru_cache(maxsize=8)
 def _arrow_options(
-    delimiter: bytes, width: int, positions: tuple[int, ...], typed: Typed | None
+    delimiter: bytes, width: int, positions: tuple[int, ...]
 ) -> tuple[list[str], pa.csv.ParseOptions, pa.csv.ConvertOptions]:
     names = [str(position) for position in range(width)]
     parse = pa.csv.ParseOptions(
         delimiter=delimiter.decode(), newlines_in_values=True, ignore_empty_lines=width > 1
     )
-    floats, gaps = typed or ((), (b"",))
     convert = pa.csv.ConvertOptions(
-        column_types={name: pa.float64() if int(name) in floats else pa.binary() for name in names},
+        column_types=dict.fromkeys(names, pa.binary()),
         include_columns=[names[position] for position in positions],
-        null_values=gaps,
-        # One list of nulls serves every column, and text must keep its NA.
-        strings_can_be_null=not typed,
+        null_values=[""],
+        strings_can_be_null=True,
         quoted_strings_can_be_null=False,
     )
     return names, parse, convert

@@ -1,6 +1,6 @@
 """A pandas DataFrame as a part, and a new DataFrame from its edited blocks."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, cast
@@ -15,9 +15,8 @@ from xformcli.core.errors import DataError, quote
 from xformcli.formats.arrow.columns import fills_as, holds
 from xformcli.formats.arrow.rounding import refuse_rounding_around_fills
 from xformcli.formats.memory.arrow_table import BLOCK_ROWS, MemoryPart
-from xformcli.table import text
-from xformcli.table.edits import Edited, Field, Patch, Role
-from xformcli.table.parts import Chunk, Decoded, Typed, Wanted
+from xformcli.table import Block, Chunk, Edits, Field, Patch, Role, Wanted, text
+from xformcli.table.labels import labels as labels_of
 
 _OBJECT_TYPES = {
     **dict.fromkeys(("floating", "mixed-integer-float", "decimal", "empty"), pa.float64()),
@@ -30,26 +29,16 @@ def is_frame(data: object) -> bool:
     return isinstance(data, pd.DataFrame)
 
 
-class _Lazy(dict[int, Any]):
-    """Columns that are converted only if they are read."""
-
-    def __init__(self, make: Callable[[int], Any]) -> None:
-        self._make = make
-
-    def __missing__(self, position: int) -> Any:
-        return self.setdefault(position, self._make(position))
-
-
 @dataclass
 class _Slice(Chunk):
-    columns: _Lazy
+    part: "FramePart"
     start: int
     stop: int
     size = progress = 0
 
-    def decode(self, wanted: Wanted, typed: Typed | None = None) -> Decoded:
-        sliced = _Lazy(lambda position: self.columns[position][self.start : self.stop])
-        return Decoded(sliced, self.stop - self.start)
+    def decode(self) -> Block:
+        cells = cache(lambda position: self.part.column(position)[self.start : self.stop])
+        return Block(self, self.stop - self.start, cells)
 
 
 class FramePart(MemoryPart):
@@ -58,10 +47,11 @@ class FramePart(MemoryPart):
         self.names = [str(label) for label in frame.columns.tolist()]
         self._series = [series for _, series in frame.items()]
         self.types = tuple(map(_arrow_type, self._series))
-        self._cells = _Lazy(self._convert)
+        self.column = cache(self._convert)
+        """A column is converted only if it is read."""
 
     @cached_property
-    def schema(self) -> pa.Schema:  # type: ignore[override]
+    def schema(self) -> pa.Schema:
         return pa.schema(zip(self.names, self.types, strict=True))
 
     def _convert(self, position: int) -> Any:
@@ -79,11 +69,11 @@ class FramePart(MemoryPart):
             ) from error
         return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
-    def chunks(self, wanted: Wanted, peek: bool = False) -> Generator[Chunk]:
+    def own_chunks(self, wanted: Wanted, peek: bool) -> Generator[Chunk]:
         for start in range(0, self.rows or 1, BLOCK_ROWS):
-            yield _Slice(self._cells, start, min(start + BLOCK_ROWS, self.rows))
+            yield _Slice(self, start, min(start + BLOCK_ROWS, self.rows))
 
-    def assemble(self, fields: Sequence[Field], blocks: Sequence[Edited], same_rows: bool) -> Any:
+    def assemble(self, fields: Sequence[Field], blocks: Sequence[Edits], same_rows: bool) -> Any:
         frame = self._frame
         columns = {
             at: self._column(field, [block.values.get(at) for block in blocks])
@@ -104,7 +94,9 @@ class FramePart(MemoryPart):
         result.attrs = frame.attrs
         if all(block.keep is None for block in blocks):
             return result
-        kept = [np.ones(each.rows, bool) if each.keep is None else each.keep for each in blocks]
+        kept = [
+            np.ones(each.block.rows, bool) if each.keep is None else each.keep for each in blocks
+        ]
         return result.take(np.flatnonzero(np.concatenate(kept)))
 
     def _column(self, field: Field, pieces: Sequence[Any]) -> Any:
@@ -118,7 +110,7 @@ class FramePart(MemoryPart):
         if isinstance(source.dtype, pd.SparseDtype):
             source = source.sparse.to_dense()
         if field.is_text:
-            return _with_text_fills(source, self._cells[field.source], field, pieces)
+            return _with_text_fills(source, self.column(field.source), field, pieces)
         return _with_number_fills(source, self.types[field.source], field, pieces)
 
 
@@ -163,7 +155,7 @@ def _with_text_fills(source: pd.Series, cells: Any, field: Field, patches: Seque
         return source.copy()
     cells = pa.array(cells, from_pandas=True) if isinstance(cells, np.ndarray) else cells
     spelled = pa.concat_arrays([each.values for each in patches])
-    codes, labels = text.labels(cells)
+    codes, labels = labels_of(cells)
     values: dict[str, Any] = {}
     for fill in map(text.decode, pc.unique(spelled).to_pylist()):
         if fill in labels:

@@ -1,6 +1,6 @@
 """Reading Parquet in batches of bounded size."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 
@@ -10,10 +10,10 @@ import pyarrow.parquet as pq
 
 from xformcli.core import limits
 from xformcli.core.errors import DataError, printable
+from xformcli.core.options import ReadOptions
 from xformcli.files.sources import Source
-from xformcli.formats.csv.layout import too_many_columns
-from xformcli.table import buffers
-from xformcli.table.parts import BatchChunk, Chunk, Part, Wanted
+from xformcli.formats.arrow.pandas_metadata import index_columns
+from xformcli.table import ArrowChunk, Chunk, Part, Wanted, buffers, too_many_columns
 
 PART_BYTES = 1 << 30
 BATCH_BYTES = 8 << 20
@@ -21,9 +21,12 @@ _LEAST_ROWS, _PEEK_ROWS = 512, 1024
 _NANOSECOND_REACH_IN_MS = 2**63 // 10**6
 
 
+def open_parts(source: Source, options: ReadOptions, first: Part | None) -> Sequence[Part]:
+    return ParquetPart(source.spooled()).split()
+
+
 class ParquetPart(Part):
     source: Source
-    schema: pa.Schema
 
     def __init__(self, source: Source) -> None:
         self.source, self.name, self.size = source, source.name, source.size
@@ -40,6 +43,7 @@ class ParquetPart(Part):
         stored = {**(metadata.metadata or {}), **(schema.metadata or {})}
         stored.pop(b"ARROW:schema", None)
         self.schema, self.names = schema.with_metadata(stored) if stored else schema, schema.names
+        self.index_names = index_columns(self.schema)
         groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
         self._group_sizes = [(group.num_rows, group.total_byte_size) for group in groups]
         self._groups = range(len(groups))
@@ -81,7 +85,7 @@ class ParquetPart(Part):
             part.size = (self.size or 0) * max(stop - start, 1) // max(len(self._groups), 1)
         return parts
 
-    def chunks(self, wanted: Wanted, peek: bool = False) -> Generator[Chunk]:
+    def own_chunks(self, wanted: Wanted, peek: bool) -> Generator[Chunk]:
         names = self.names
         positions = range(len(names)) if wanted is None else sorted(wanted) or [0]
         # Arrow selects by name, and takes a name with a dot for a nested path.
@@ -101,13 +105,15 @@ class ParquetPart(Part):
         if not rows:
             fields = [self.schema.field(at) for at in positions]
             empty = [pa.nulls(0, field.type) for field in fields]
-            yield BatchChunk(pa.record_batch(empty, schema=pa.schema(fields)), positions, 0, 0)
+            yield ArrowChunk(
+                self, pa.record_batch(empty, schema=pa.schema(fields)), positions, 0, 0
+            )
             return
         seen = 0
         with self._open(columns=len(positions)) as file:
             for batch in file.iter_batches(batch_rows, self._groups, columns, use_threads=False):
                 progress = (self.size or 0) * len(batch) // rows
-                yield BatchChunk(batch, positions, progress, batch.get_total_buffer_size())
+                yield ArrowChunk(self, batch, positions, progress, batch.get_total_buffer_size())
                 seen += len(batch)
         if seen != rows:
             raise DataError(

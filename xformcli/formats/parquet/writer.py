@@ -10,26 +10,36 @@ import pyarrow.parquet as pq
 
 from xformcli.core.errors import DataError, printable
 from xformcli.formats.arrow.columns import ArrowColumns
-from xformcli.table.edits import Edited
+from xformcli.formats.protocol import Output, Writer
+from xformcli.table import Edits, Part, Wanted
 
 ROW_GROUP_BYTES = 24 << 20
 _SAMPLE_ROWS, _WIDE = 8192, 1000
 
 
+def make_writer(output: Output) -> Writer:
+    return ParquetWriter(output)
+
+
 class ParquetWriter:
-    def __init__(self, columns: ArrowColumns, source: pa.Schema | None) -> None:
-        self._columns, self._source = columns, source
+    wanted: Wanted = None
 
-    def encode(self, edited: Edited, is_first: bool) -> pa.RecordBatch:
-        return self._columns.batch(edited)
+    def __init__(self, output: Output) -> None:
+        table = output.table
+        same_rows = output.keeps_rows and (output.destination.is_folder or len(table.parts) == 1)
+        self._columns = ArrowColumns(output.fields, table, output.types, same_rows)
+        self.notices: Sequence[str] = self._columns.notices
 
-    def write(self, stream: IO[bytes], blocks: Iterator[Any]) -> None:
-        groups = self._row_groups(blocks)
+    def encode(self, edits: Edits) -> pa.RecordBatch:
+        return self._columns.batch(edits)
+
+    def write(self, stream: IO[bytes], parts: Sequence[Part], encoded: Iterator[Any]) -> None:
+        groups = self._row_groups(encoded)
         first = next(groups)
         try:
             with (
                 pq.ParquetWriter(
-                    stream, self._columns.schema_for(self._source), **_encodings(first)
+                    stream, self._columns.schema_for(parts[0].schema), **_encodings(first)
                 ) as writer,
                 ThreadPoolExecutor(1) as background,
             ):

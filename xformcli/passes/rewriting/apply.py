@@ -1,6 +1,6 @@
 """`apply` on one block: drop, fill, transform. `fit` writes its output with this too."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,25 +8,27 @@ import numpy as np
 
 from xformcli.core.arrays import Floats, Ints, Mask
 from xformcli.core.errors import CellError, ParamsError
-from xformcli.engine.block import (
-    BEYOND,
-    DROPPED,
-    FILLED,
-    INVALID,
-    MISSING,
-    WHOLE_ROWS,
-    Block,
-    Reading,
-)
-from xformcli.engine.findings import Findings
 from xformcli.missing import DROP, DROP_COLUMN, REGRESSION
-from xformcli.params.model import Params
+from xformcli.numbers import NumberReader, Numbers
+from xformcli.params import Params
 from xformcli.passes.rewriting.editor import Bound, Editor, find_columns, refuse_repeated_names
 from xformcli.passes.rewriting.fits import bundled
+from xformcli.passes.screening import Screened, screen
 from xformcli.steps.step import forward
-from xformcli.table import buffers, text
-from xformcli.table.edits import Edited, Field, Patch, Role
-from xformcli.table.table import Table
+from xformcli.table import (
+    Block,
+    BlockFindings,
+    Edits,
+    Field,
+    Findings,
+    Patch,
+    Role,
+    Seen,
+    Table,
+    buffers,
+    text,
+    text_gaps,
+)
 from xformcli.transforms.shared.power import outside_domain
 
 INDICATOR_SUFFIX = "_missing"
@@ -66,14 +68,14 @@ class Applier(Editor):
         table: Table,
         invalid: str | None = None,
         na: tuple[str, ...] = (),
-        reading: Reading | None = None,
+        reader: NumberReader | None = None,
         also_drop: Collection[int] = (),
     ) -> None:
         optional = {name for name, column in params.columns.items() if column.may_be_absent}
         names = find_columns(table, params.columns, "the params file needs", optional)
         removed = {at for at, name in names.items() if params.columns[name].strategy is DROP_COLUMN}
         kept = {at: name for at, name in names.items() if at not in removed}
-        super().__init__(params, table, kept, invalid, (*params.na, *na), reading)
+        super().__init__(params, table, kept, invalid, (*params.na, *na), reader)
         self._dropping = {at for at, each in self.bound.items() if each.column.strategy is DROP} | {
             *also_drop
         }
@@ -122,39 +124,33 @@ class Applier(Editor):
     def explain_invalid(self, bound: Bound, findings: Findings) -> tuple[str, str]:
         if bound.column.is_unfitted:
             return "cannot be transformed, as the column had no values to fit", "Fit again."
-        fit, position = bound.column.fit, bound.position
-        if fit.steps and float(findings.firsts[position][INVALID].cell) <= fit.domain_floor:
+        fit, (first, lowest) = bound.column.fit, findings.invalid[bound.position]
+        if fit.steps and first <= fit.domain_floor:
             name = fit.steps[0].transform.name
-            return outside_domain(name, fit.domain_floor, findings.lowest_invalid[position])
+            return outside_domain(name, fit.domain_floor, lowest)
         whose = "its group's" if bound.column.groups else "the fitted"
         return (
             f"is outside what {whose} transform can take",
             "Fitting with tails=slow takes any value.",
         )
 
-    def edit(self, block: Block) -> Edited:
-        works = self._begin(block)
-        keep = self._kept_rows(works, None)
-        for work in works.values():
+    def edit(self, block: Block, numbers: Mapping[int, Numbers], found: BlockFindings) -> Edits:
+        works, (keep, gaps) = self._screen(block, numbers, found)
+        for position, work in works.items():
+            work.gaps = gaps.get(position)
             if work.invalid is not None:
-                self._treat_invalid(
-                    block, work, work.invalid if keep is None else work.invalid & keep
-                )
-        if self.invalid != "error":
-            keep = self._kept_rows(works, keep)
-        if keep is not None:
-            block.count(WHOLE_ROWS, DROPPED, ~keep)
+                self._replace_invalid(work, work.invalid)
         self._predict(works)
         for position, work in works.items():
             column = work.bound.column
             if position in self._dropping and work.gaps is not None:
-                block.count(position, DROPPED, work.gaps)
+                found.count(position, Seen.DROPPED, work.gaps)
             for what, rows in (
-                (FILLED if column.is_filled else MISSING, work.gaps),
-                (BEYOND, work.beyond),
+                (Seen.FILLED if column.is_filled else Seen.MISSING, work.gaps),
+                (Seen.BEYOND, work.beyond),
             ):
                 if rows is not None:
-                    block.count(position, what, rows if keep is None else rows & keep)
+                    found.count(position, what, rows if keep is None else rows & keep)
             if work.gaps is not None and isinstance(column.fit.fill, float):
                 self._fill(work, work.gaps)
         values = {
@@ -162,40 +158,47 @@ class Applier(Editor):
             for at, field in enumerate(self.fields)
             if field.role is not Role.COPY
         }
-        return Edited(block.cells, values, block.rows, keep)
+        return Edits(block, values, keep)
 
-    def find_invalid(self, block: Block) -> None:
-        """Note the values that `edit` would find invalid, and make no output."""
-        for position, work in self._begin(block).items():
-            if work.invalid is not None:
-                block.find_invalid(position, work.invalid, work.x)
+    def valid_values(
+        self, block: Block, numbers: Mapping[int, Numbers], found: BlockFindings
+    ) -> tuple[dict[int, Floats], Screened]:
+        """The numeric columns with NaN for what `edit` finds invalid, its rows, and its gaps."""
+        works, screened = self._screen(block, numbers, found)
+        values = {
+            at: work.x if work.invalid is None else np.where(work.invalid, np.nan, work.x)
+            for at, work in works.items()
+            if at in numbers
+        }
+        return values, screened
 
-    def _begin(self, block: Block) -> dict[int, _Work]:
+    def _screen(
+        self, block: Block, numbers: Mapping[int, Numbers], found: BlockFindings
+    ) -> tuple[dict[int, _Work], Screened]:
         """Transform every column, and find the rows that need more."""
-        block.read_together(self.numeric)
-        groups, works = self.group_numbers(block), dict[int, _Work]()
-        which = {at: self.fit_numbers(block, bound, groups) for at, bound in self.bound.items()}
+        which, works = self.fits_by_row(block, found), dict[int, _Work]()
         for positions, chain, lows, highs in self._bundles if block.is_short else ():
-            columns = [block.numbers(position) for position in positions]
+            columns = [numbers[position].values for position in positions]
             y = forward(chain, x := np.array(columns))
             for at, before, after in zip(positions, columns, y, strict=True):
                 works[at] = _Work(self.bound[at], None, before, after)
             _mark_rows([works[at] for at in positions], x, y, lows, highs)
-        return {
-            at: works.get(at) or _begin_alone(block, bound, which[at])
-            for at, bound in self.bound.items()
-        }
+        for at, bound in self.bound.items():
+            if bound.column.is_text:
+                gaps = text_gaps(block.cells(at), self.reader.missing.tokens)
+                works[at] = _Work(bound, which[at], np.empty(0), np.empty(0), gaps)
+            elif at not in works:
+                works[at] = _transformed(bound, which[at], numbers[at].values)
+        return works, screen(
+            {at: work.x for at, work in works.items()},
+            {at: work.gaps for at, work in works.items() if work.gaps is not None},
+            {at: work.invalid for at, work in works.items() if work.invalid is not None},
+            self._dropping,
+            self.invalid == "missing",
+            found,
+        )
 
-    def _kept_rows(self, works: dict[int, _Work], keep: Mask | None) -> Mask | None:
-        for position in self._dropping:
-            if (gaps := works[position].gaps) is not None:
-                keep = ~gaps if keep is None else keep & ~gaps
-        return keep
-
-    def _treat_invalid(self, block: Block, work: _Work, counted: Mask) -> None:
-        assert work.invalid is not None
-        invalid = work.invalid
-        block.find_invalid(work.bound.position, counted, work.x)
+    def _replace_invalid(self, work: _Work, invalid: Mask) -> None:
         values = np.full(np.count_nonzero(invalid), np.nan)
         column = work.bound.column
         if self.invalid == "clip" and column.fit.steps and not column.fit.range:
@@ -254,10 +257,7 @@ class Applier(Editor):
                     work.put(outside, work.clipped(values[refused], outside))
 
 
-def _begin_alone(block: Block, bound: Bound, which: Ints | None) -> _Work:
-    if bound.column.is_text:
-        return _Work(bound, which, np.empty(0), np.empty(0), block.text_gaps(bound.position))
-    x = block.numbers(bound.position)
+def _transformed(bound: Bound, which: Ints | None, x: Floats) -> _Work:
     work = _Work(bound, which, x, x)
     work.y = work.transform(x)
     _mark_rows([work], x[None], work.y[None], *bound.fits.range(which))

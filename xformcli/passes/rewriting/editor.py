@@ -8,17 +8,14 @@ import numpy as np
 
 from xformcli.core.arrays import Ints
 from xformcli.core.errors import DataError, listing, quote
-from xformcli.engine.block import INVALID, POOLED, Block, Reading
-from xformcli.engine.findings import Findings
-from xformcli.numbers.columns import is_numeric
-from xformcli.params.model import Column, Params
-from xformcli.passes.probe import probe
+from xformcli.numbers import NumberReader, Numbers, mark_error, text_error
+from xformcli.params import Column, Params
 from xformcli.passes.rewriting.fits import ColumnFits
-from xformcli.table.edits import Edited, Field
-from xformcli.table.table import Table
+from xformcli.passes.screening import invalid_error
+from xformcli.table import Block, BlockFindings, Edits, Field, Findings, Seen, Table, groups
 
 
-@dataclass
+@dataclass(frozen=True)
 class Bound:
     """A fitted column, and where a table has it."""
 
@@ -32,7 +29,6 @@ class Editor(ABC):
     """Turns blocks of a table into blocks of the output."""
 
     fields: list[Field]
-    heading = "transform"
     keeps_rows = True
     removed: Sequence[str] = ()
 
@@ -43,7 +39,7 @@ class Editor(ABC):
         names: Mapping[int, str],
         invalid: str | None,
         na: tuple[str, ...],
-        reading: Reading | None,
+        reader: NumberReader | None,
     ) -> None:
         """`names` has the fitted column for each of the table's positions that has one."""
         self.invalid = invalid or params.invalid
@@ -59,52 +55,42 @@ class Editor(ABC):
             )
             for position, name in sorted(names.items())
         }
-        numeric = self.numeric = [
-            position for position, each in self.bound.items() if not each.column.is_text
-        ]
-        self.suits_any_rows = table.schema is not None and all(
-            is_numeric(table.schema.field(position).type) for position in numeric
-        )
-        """Whether nothing was learned from the cells, such as a decimal mark."""
-        facts, dialect = params.csv, table.dialect
-        is_alike = facts and facts.delimiter.encode() == (
-            dialect.syntax.delimiter if dialect else b","
-        )
-        decimals = facts.decimals if facts and is_alike else {}
-        stored = {at: decimals[name] for at, name in names.items() if name in decimals}
-        self.reading = reading or probe(table, numeric, na, stored).reading
-        self.marks = {**(stored if dialect else {}), **self.reading.marks}
-        """Each column's decimal mark, if the first rows or a fit with this delimiter showed it."""
+        self.numeric = [at for at, each in self.bound.items() if not each.column.is_text]
+        self.wanted = {*self.bound, *self.by}
+        stored = {
+            at: {key: marks[name] for key, marks in params.csv.decimals.items() if name in marks}
+            for at, name in names.items()
+        }
+        self.reader = reader or NumberReader(table, self.numeric, na, stored)
 
     @abstractmethod
-    def edit(self, block: Block) -> Edited: ...
+    def edit(self, block: Block, numbers: Mapping[int, Numbers], found: BlockFindings) -> Edits: ...
 
     @abstractmethod
     def explain_invalid(self, bound: Bound, findings: Findings) -> tuple[str, str]:
         """What is wrong with the column's first invalid value, and what might help."""
 
     def check(self, findings: Findings, positions: Iterable[int]) -> None:
-        for position in positions:
-            bound = self.bound[position]
-            name = bound.name
-            if error := findings.text_error(position, name) or findings.mark_error(position, name):
+        for at in positions:
+            bound, name = self.bound[at], self.bound[at].name
+            if error := text_error(findings, at, name) or mark_error(findings, at, name):
                 raise error
-            if self.invalid == "error" and findings.first(position, INVALID):
-                raise findings.invalid_error(position, name, *self.explain_invalid(bound, findings))
+            if self.invalid == "error" and at in findings.invalid:
+                raise invalid_error(findings, at, name, *self.explain_invalid(bound, findings))
 
-    def group_numbers(self, block: Block) -> Ints | None:
+    def fits_by_row(self, block: Block, found: BlockFindings) -> dict[int, Ints | None]:
+        """For each column, the number of each row's fit; or None if all have the whole table's."""
         if not self.by:
-            return None
-        codes, keys = block.groups(self.by)
-        return np.array([self._group_numbers.get(key, -1) for key in keys], np.intp)[codes]
-
-    def fit_numbers(self, block: Block, bound: Bound, groups: Ints | None) -> Ints | None:
-        which = bound.fits.numbers(groups)
-        if groups is not None and bound.column.varies_by_group:
-            block.count(
-                bound.position, POOLED, np.ones(block.rows, bool) if which is None else which == 0
-            )
-        return which
+            return dict.fromkeys(self.bound)
+        codes, keys = groups(block, self.by)
+        numbers = np.array([self._group_numbers.get(key, -1) for key in keys], np.intp)[codes]
+        fits = {at: bound.fits.for_groups(numbers) for at, bound in self.bound.items()}
+        for at, which in fits.items():
+            if self.bound[at].column.varies_by_group:
+                found.count(
+                    at, Seen.POOLED, np.ones(block.rows, bool) if which is None else which == 0
+                )
+        return fits
 
 
 def match_names(table: Table, names: Iterable[str]) -> dict[str, int | None]:

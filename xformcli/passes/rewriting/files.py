@@ -1,89 +1,52 @@
-"""Whole runs of `fit`, `apply` and `invert`, from files to files."""
+"""The passes of `apply` and `invert`, from files to files."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from dataclasses import replace
 
 from xformcli.core.errors import quote
-from xformcli.engine.findings import Findings
-from xformcli.engine.runner import Runner
-from xformcli.files.outputs import Outputs, is_stream
-from xformcli.formats.arrow.column_types import ARROW_TYPES, EMPTY
+from xformcli.engine import Runner
+from xformcli.files.outputs import Outputs
+from xformcli.formats.arrow.column_types import ARROW_TYPES, common_type
 from xformcli.formats.destination import Destination
-from xformcli.params import dump
-from xformcli.params.model import Params
-from xformcli.passes.rewriting.apply import Applier
+from xformcli.params import CellType, Params
 from xformcli.passes.rewriting.editor import Editor, match_names
-from xformcli.passes.rewriting.types import find_types
-from xformcli.passes.rewriting.write import WriteJob, write_table
-from xformcli.table.table import Table
-
-if TYPE_CHECKING:
-    from xformcli.passes.fitting.fit import FitResult
-
-
-@dataclass
-class Written:
-    path: str
-    findings: Findings
-    notices: Sequence[str] = ()
-
-
-def write_fit(
-    fitted: "FitResult",
-    table: Table,
-    destination: Destination | None,
-    params_path: str | None,
-    runner: Runner,
-    outputs: Outputs,
-) -> Written | None:
-    """Write the params file, and the table if it has a destination."""
-    params, selection = fitted.params, fitted.selection
-    applier = Applier(params, table, reading=selection.reading, also_drop=selection.dropped_at_fit)
-    needs_all_types = destination is None or destination.is_parquet(table)
-    types = {}
-    if needs_all_types or params_path:
-        types = find_types(table, applier.fields, {}, runner if needs_all_types else None)
-    if params.csv:
-        unique = {
-            at: kind for at, kind in types.items() if len(table.index.exact[table.names[at]]) == 1
-        }
-        named = {table.names[at]: kind for at, kind in unique.items() if kind != EMPTY}
-        params = replace(params, csv=replace(params.csv, types=named))
-    job = WriteJob(applier, table, destination, types) if destination else None
-    if params_path:
-        with outputs.file(params_path) as stream:
-            stream.write(dump.to_bytes(params))
-    if not (job and destination):
-        return None
-    if is_stream(destination.path):
-        outputs.publish()  # the reader of a pipe may need the params before the rows end
-    return Written(
-        destination.path, write_table(job, table, destination, runner, outputs), job.notices
-    )
+from xformcli.passes.rewriting.write import Written, write_table, writer_for
+from xformcli.passes.types import find_types
+from xformcli.table import Role, Table
 
 
 def rewrite(
     params: Params, editor: Editor, table: Table, destination: Destination, runner: Runner
 ) -> Written:
-    types, notices = {}, []
-    if destination.is_parquet(table):
-        by_name = params.csv.types if params.csv else {}
+    stored, types = dict[int, CellType](), dict[int, CellType]()
+    if destination.needs_types and not table.has_types:
+        by_name = params.csv.types
         unique = [name for name in by_name if len(table.index.candidates(name)) == 1]
         stored = {
             at: by_name[name] for name, at in match_names(table, unique).items() if at is not None
         }
-        types = find_types(table, editor.fields, stored, runner)
-        notices = [
-            f"{quote(table.names[at])} is written as {ARROW_TYPES[kind]}, since some values do not "
-            f"fit the {ARROW_TYPES[stored[at]]} that fit found"
-            for at, kind in types.items()
-            if at in stored and ARROW_TYPES[kind] != ARROW_TYPES[stored[at]]
-        ]
-    job = WriteJob(editor, table, destination, types)
+        types = _types(editor, table, stored, runner)
+    notices = [
+        f"{quote(table.names[at])} is written as {ARROW_TYPES[kind]}, since some values do not "
+        f"fit the {ARROW_TYPES[stored[at]]} that fit found"
+        for at, kind in types.items()
+        if at in stored and ARROW_TYPES[kind] != ARROW_TYPES[stored[at]]
+    ]
+    writer = writer_for(editor, table, destination, types)
     with Outputs() as outputs:
-        return Written(
-            destination.path,
-            write_table(job, table, destination, runner, outputs),
-            notices + job.notices,
-        )
+        written = write_table(editor, writer, table, destination, runner, outputs)
+    return replace(written, notices=[*notices, *written.notices])
+
+
+def _types(
+    editor: Editor, table: Table, stored: Mapping[int, CellType], runner: Runner
+) -> dict[int, CellType]:
+    """The narrowest types, no narrower than `stored`, that hold every cell that is kept."""
+    least = {
+        field.source: CellType.STRING if field.is_text else stored.get(field.source, CellType.EMPTY)
+        for field in editor.fields
+        if field.role not in (Role.NUMBERS, Role.FLAG)
+    }
+    unsure = [at for at, kind in least.items() if kind is not CellType.STRING]
+    found = find_types(table, unsure, editor.reader, runner)
+    return {at: common_type(kind, found.get(at, kind)) for at, kind in least.items()}

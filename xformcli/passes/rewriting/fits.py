@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xformcli.core.arrays import Floats, Ints, run_starts
-from xformcli.engine.block import TOGETHER, in_lots
-from xformcli.params.model import Column, Fit, GroupKey
+from xformcli.core.arrays import Floats, Ints, in_lots, run_starts
+from xformcli.params import Column, Fit, GroupKey
 from xformcli.steps.stacking import form_of, stack
 from xformcli.steps.step import Step
+from xformcli.table import COLUMNS_AT_ONCE
 from xformcli.transforms.quantile.ranks import Quantile
 
 Chain = Sequence[Step]
@@ -43,7 +43,7 @@ class ColumnFits:
         for at, numbers in enumerate(alike.values()):
             self._stack_of[numbers], self._place_in_stack[numbers] = at, np.arange(len(numbers))
 
-    def numbers(self, groups: Ints | None) -> Ints | None:
+    def for_groups(self, groups: Ints | None) -> Ints | None:
         """The fit for each row, given its group's number or -1. None means the whole table's."""
         return None if groups is None or len(self._chains) == 1 else self._of_group[groups]
 
@@ -75,7 +75,7 @@ class ColumnFits:
 class Bundle(NamedTuple):
     """Columns with fits of one shape, as one fit that has a row of parameters for each."""
 
-    positions: list[int]
+    positions: Sequence[int]
     chain: Chain
     lows: Floats
     highs: Floats
@@ -90,7 +90,7 @@ def bundled(columns: Mapping[int, Column]) -> Iterator[Bundle]:
         if chain and not (column.groups or has_knots):
             alike[form_of(chain)].append(position)
     for every in alike.values():
-        for positions in in_lots(every, TOGETHER) if len(every) > 1 else ():
+        for positions in in_lots(every, COLUMNS_AT_ONCE) if len(every) > 1 else ():
             fits = [columns[position].fit for position in positions]
             chain = stack([fit.steps for fit in fits], lambda numbers: np.array(numbers)[:, None])
             yield Bundle(positions, chain, *_ranges(fits).T[:, :, None])

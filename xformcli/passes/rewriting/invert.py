@@ -4,17 +4,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from xformcli.core.arrays import Floats, Ints, Mask
+from xformcli.core.arrays import Floats, Ints
 from xformcli.core.errors import DataError, UsageError, listing, quote
 from xformcli.core.names import Names
-from xformcli.engine.block import BEYOND, Block
-from xformcli.engine.findings import Findings
-from xformcli.numbers.spelling import is_number
-from xformcli.params.model import Params
+from xformcli.numbers import Numbers, is_number
+from xformcli.params import Params
 from xformcli.passes.rewriting.editor import Bound, Editor, find_columns, match_names
 from xformcli.steps.step import INVERSE_TOLERANCE, forward, inverse
-from xformcli.table.edits import Edited, Field, Patch, Role
-from xformcli.table.table import Table
+from xformcli.table import Block, BlockFindings, Edits, Field, Findings, Role, Seen, Table
 from xformcli.table.text import encode
 
 
@@ -27,8 +24,6 @@ def split_alias(params: Params, alias: str) -> tuple[str, str]:
 
 
 class Inverter(Editor):
-    heading = "inverse of"
-
     def __init__(
         self,
         params: Params,
@@ -66,26 +61,24 @@ class Inverter(Editor):
     def explain_invalid(self, bound: Bound, findings: Findings) -> tuple[str, str]:
         return "is beyond what the inverse can reach", ""
 
-    def edit(self, block: Block) -> Edited:
-        block.read_together(self.numeric)
-        groups = self.group_numbers(block)
-        values: dict[int, Floats | Mask | Patch] = {
-            position: self._invert(block, bound, self.fit_numbers(block, bound, groups))
-            for position, bound in self.bound.items()
+    def edit(self, block: Block, numbers: Mapping[int, Numbers], found: BlockFindings) -> Edits:
+        which = self.fits_by_row(block, found)
+        values = {
+            at: self._invert(bound, numbers[at].values, which[at], found)
+            for at, bound in self.bound.items()
         }
-        return Edited(block.cells, values, block.rows)
+        return Edits(block, values)
 
-    def _invert(self, block: Block, bound: Bound, which: Ints | None) -> Floats:
-        y = block.numbers(bound.position)
+    def _invert(self, bound: Bound, y: Floats, which: Ints | None, found: BlockFindings) -> Floats:
         x = bound.fits.run(inverse, y, which)
         low, high = bound.fits.range(which)
         if ((x >= low) & (x <= high) & np.isfinite(x)).all():
             return x
         invalid = ~(np.isfinite(x) | np.isnan(y)) | np.isinf(y)
-        block.find_invalid(bound.position, invalid, y)
+        found.find_invalid(bound.position, invalid, y)
         x[invalid] = np.nan
         slack = INVERSE_TOLERANCE * np.maximum(np.abs(low), np.abs(high))
-        block.count(bound.position, BEYOND, np.abs(x / 2 - x.clip(low, high) / 2) > slack)
+        found.count(bound.position, Seen.BEYOND, np.abs(x / 2 - x.clip(low, high) / 2) > slack)
         if self.invalid == "clip" and invalid.any() and bound.column.fit.range:
             lows, highs = np.broadcast_to(low, x.shape), np.broadcast_to(high, x.shape)
             x[invalid] = np.where(y < bound.fits.run(forward, highs.copy(), which), lows, highs)[

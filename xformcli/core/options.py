@@ -1,0 +1,36 @@
+"""What a user can say about reading, running and writing. `--help` imports this, and no more."""
+
+from dataclasses import dataclass
+
+STANDARD_STREAM = "-"
+INVALID_MODES = ("error", "missing", "clip")
+DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
+DEFAULT_MAX_DRIFT = 0.1
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    inputs: tuple[str, ...] = ()
+    na: tuple[str, ...] = ()
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    skip: int | None = None
+    skip_footer: int | None = None
+    no_header: bool = False
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    jobs: int | None = None
+    cluster: str | None = None
+    quiet: bool = False
+
+
+@dataclass(frozen=True)
+class WriteOptions:
+    output: str = STANDARD_STREAM
+    to: str | None = None
+    out_delimiter: str | None = None
+    overwrite: bool = False
+    invalid: str | None = None

@@ -1,0 +1,34 @@
+"""Why a glob passes over a column."""
+
+from enum import Enum
+from typing import NamedTuple
+
+
+class Why(Enum):
+    """Each value is the wording, with a slot for each of a `Reason`'s details."""
+
+    IDENTIFIER = "identifier"
+    FLAG = "two-valued flag"
+    EMPTY = "no values"
+    CONSTANT = "constant"
+    SMALL_CODES = "small integer codes"
+    LEADING_ZEROS = "codes with leading zeros"
+    LONG_DIGITS = "identifiers too long for float64"
+    TEXT = "{} of text, such as {} in {}"
+    UNITS = "numbers with units, such as {}"
+    CURRENCIES = "more than one currency"
+    STORED_AS_TEXT = "stored as text"
+    OTHER_TYPE = "its numbers stand for another type"
+    REPEATED_NAME = "its name is not unique"
+    NO_NAME = "it has no name"
+    TARGET = "target"
+    GROUP_KEY = "groups the rows"
+    FOLDER_KEY = "names a folder of the dataset"
+
+
+class Reason(NamedTuple):
+    why: Why
+    details: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return self.why.value.format(*self.details)

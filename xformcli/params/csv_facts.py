@@ -1,0 +1,56 @@
+"""What `fit` learned of its CSV input, which a later and smaller file may not show."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any
+
+from xformcli.core.checked import Node
+
+EITHER_MARK = "?"
+"""Stored where files with one delimiter differed in a column's decimal mark."""
+
+
+class CellType(Enum):
+    """The type that a column's cells can take in Parquet with nothing lost."""
+
+    EMPTY = "empty"
+    STRING = "string"
+    FLOAT = "float64"
+    INTEGER = "int64"
+    LONG_INTEGER = "long int64"
+    """Integers that float64 cannot hold, and so cannot share a column with fractions."""
+    DOUBTFUL = "doubtful"
+    """Every separator could mark thousands. It stays text, unless other rows show better."""
+    BOOLEAN = "bool"
+    DATE = "date"
+
+
+@dataclass(frozen=True)
+class CsvFacts:
+    decimals: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By delimiter, and then by column."""
+    types: Mapping[str, CellType] = field(default_factory=dict)
+
+    def to_document(self) -> dict[str, Any]:
+        types = {name: kind.value for name, kind in self.types.items()}
+        document = {"decimals": self.decimals, "types": types}
+        return {key: value for key, value in document.items() if value}
+
+    @classmethod
+    def from_document(cls, node: Node, file_format: int) -> "CsvFacts":
+        def choices(entries: dict[str, Node], allowed: Any) -> dict[str, str]:
+            return {name: each.choice(allowed) for name, each in entries.items()}
+
+        decimals = node.optional("decimals", Node.entries, {})
+        if file_format == 1:  # it held the marks of one delimiter
+            delimiter = node.only(("delimiter", "decimals", "types"))["delimiter"].text()
+            by_delimiter = {delimiter: decimals} if decimals else {}
+        else:
+            node.only(("decimals", "types"))
+            by_delimiter = {delimiter: each.entries() for delimiter, each in decimals.items()}
+        types = choices(node.optional("types", Node.entries, {}), [each.value for each in CellType])
+        return cls(
+            {key: choices(each, (".", ",", EITHER_MARK)) for key, each in by_delimiter.items()},
+            {name: CellType(kind) for name, kind in types.items()},
+        )

@@ -1,0 +1,65 @@
+"""Finding types for the CSV columns that pass through, in case they go to Parquet."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import reduce
+
+from xformcli.engine import Batch, Fold, Runner, Sums
+from xformcli.formats.arrow.column_types import common_type, type_of
+from xformcli.numbers import NumberReader, Numbers, first_blocks
+from xformcli.params import CellType
+from xformcli.table import Block, BlockFindings, Findings, Table
+
+
+class TypeLookout:
+    """It counts each block's type for each column, as a finding."""
+
+    def __init__(self, table: Table, positions: Collection[int]) -> None:
+        self._mark_is_given = bool(table.options.decimal)
+        self.at_top: dict[int, CellType] = {}
+        if positions:
+            block = next(first_blocks(table.parts[0], positions))
+            self.at_top = {at: self._type_of(block, at) for at in positions}
+        # Text stays text whatever follows, so those columns need no more reading.
+        self.wanted = [at for at in positions if self.at_top[at] is not CellType.STRING]
+
+    def _type_of(self, block: Block, position: int) -> CellType:
+        assert block.part.convention
+        return type_of(block.cells(position), block.part.convention, self._mark_is_given)
+
+    def look(self, block: Block, found: BlockFindings) -> None:
+        for position in self.wanted:
+            found.counts[position, self._type_of(block, position)] = 1
+
+    def types(self, findings: Findings) -> dict[int, CellType]:
+        return {
+            at: reduce(common_type, (each for each in CellType if findings.counts[at, each]), top)
+            for at, top in self.at_top.items()
+        }
+
+
+class _TypesJob(Fold[Sums]):
+    phase = "Finding types"
+    batch_rows = 1
+
+    def __init__(self, lookout: TypeLookout, reader: NumberReader) -> None:
+        self._lookout, self.wanted, self.reader = lookout, lookout.wanted, reader
+
+    def read(self, block: Block, numbers: Mapping[int, Numbers], found: BlockFindings) -> Batch:
+        self._lookout.look(block, found)
+        return Batch(0)
+
+    def start(self) -> Sums:
+        return Sums()
+
+    def reduce(self, batch: Batch) -> Sums:
+        return Sums()
+
+
+def find_types(
+    table: Table, positions: Sequence[int], reader: NumberReader, runner: Runner
+) -> dict[int, CellType]:
+    """In a pass of its own: the narrowest types that hold every cell."""
+    lookout, findings = TypeLookout(table, positions), Findings()
+    if lookout.wanted:
+        _, findings = runner.fold(_TypesJob(lookout, reader), table.parts)
+    return lookout.types(findings)

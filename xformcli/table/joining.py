@@ -1,0 +1,101 @@
+"""Making one table of many parts, whose columns match by name."""
+
+from collections.abc import Collection, Sequence
+from copy import copy
+from pathlib import PurePath
+
+import pyarrow as pa
+
+from xformcli.core.errors import DataError, listing, printable, quote
+from xformcli.core.names import Names
+from xformcli.core.options import ReadOptions
+from xformcli.table.hive import folder_columns
+from xformcli.table.parts import Part, Placement
+from xformcli.table.table import Table
+
+
+def join(
+    parts: Sequence[Part], paths: Sequence[PurePath], options: ReadOptions, keys: Collection[str]
+) -> Table:
+    """`paths` are relative. A Hive folder above them supplies a column only if it is in `keys`."""
+    first = parts[0]
+    orders = [_line_up(part, first) for part in parts]
+    schema, casts = _unify(parts, orders)
+    from_folders = folder_columns(parts, paths, keys)
+    placed = [copy(part) for part in parts]
+    for number, part in enumerate(placed):
+        constants = {
+            position: values[number : number + 1]
+            for position, values in enumerate(from_folders.values(), len(first.names))
+        }
+        part.placement = Placement(number, paths[number], orders[number], casts[number], constants)
+    for key, values in from_folders.items():
+        schema = schema.append(pa.field(key, values.type))
+    return Table(placed, [*first.names, *from_folders], schema, options)
+
+
+def _line_up(part: Part, model: Part) -> list[int] | None:
+    here, there = printable(part.name), printable(model.name)
+    if type(part) is not type(model):
+        raise DataError(
+            f"{here} and {there} are not of one format",
+            "Narrow the inputs with a quoted glob, such as 'data/**/*.parquet'.",
+        )
+    if list(part.names) == list(model.names):
+        return None
+    index = Names(part.names)
+    found = [index.candidates(name) for name in model.names]
+    if absent := [name for name, each in zip(model.names, found, strict=True) if len(each) != 1]:
+        raise DataError(f"{here} lacks the column {listing(absent)}, which {there} has")
+    order = [each[0] for each in found]
+    if extra := sorted(set(range(len(part.names))) - set(order)):
+        names = listing(part.names[position] for position in extra)
+        raise DataError(f"{here} has the column {names}, which {there} lacks")
+    return order
+
+
+def _unify(
+    parts: Sequence[Part], orders: Sequence[list[int] | None]
+) -> tuple[pa.Schema, list[dict[int, pa.DataType]]]:
+    """The schema that holds every part's values, and the columns that each must cast to it."""
+    schema = parts[0].schema
+    if parts[0].convention or all(schema.equals(part.schema) for part in parts):
+        return schema, [{}] * len(parts)
+    own_fields = [
+        [part.schema.field(at) for at in order or range(len(schema))]
+        for part, order in zip(parts, orders, strict=True)
+    ]
+    common = own_fields[0]
+    for part, own in zip(parts, own_fields, strict=True):
+        common = [_common_field(*pair, part.name) for pair in zip(common, own, strict=True)]
+    casts = [
+        {at: each.type for at, each in enumerate(common) if _is_cast(own[at].type, each.type)}
+        for own in own_fields
+    ]
+    return pa.schema(common, schema.metadata), casts
+
+
+def _is_cast(own: pa.DataType, common: pa.DataType) -> bool:
+    """Decimals may lose digits as floats, so they are left for the outputs that need floats."""
+    return own != common and not (pa.types.is_decimal(own) and pa.types.is_floating(common))
+
+
+def _common_field(ours: pa.Field, theirs: pa.Field, file_name: str) -> pa.Field:
+    ours = ours.with_nullable(ours.nullable or theirs.nullable)
+    if ours.type == theirs.type:
+        return ours
+    kinds = [
+        kind.value_type if pa.types.is_dictionary(kind) else kind
+        for kind in (ours.type, theirs.type)
+    ]
+    is_exact = [pa.types.is_integer(kind) or pa.types.is_decimal(kind) for kind in kinds]
+    if any(is_exact) and any(map(pa.types.is_floating, kinds)):
+        return ours.with_type(pa.float64())
+    try:
+        schemas = [pa.schema([("column", kind)]) for kind in kinds]
+        return ours.with_type(pa.unify_schemas(schemas, promote_options="permissive").types[0])
+    except pa.ArrowException:
+        raise DataError(
+            f"{printable(file_name)}: column {quote(ours.name)} is {printable(str(theirs.type))}, "
+            f"but {printable(str(ours.type))} in the parts before it"
+        ) from None
