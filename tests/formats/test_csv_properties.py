@@ -13,9 +13,7 @@ from xformcli.cli import main
 from xformcli.engine import cache
 from xformcli.formats.csv import reader as csv_reader
 from xformcli.formats.csv.cutting import Syntax, cut_rows
-from xformcli.formats.csv.quoting import quoted
 from xformcli.numbers.printing import format_rows
-from xformcli.table import buffers
 
 cells = st.text('ab1 ,;"\r\né', max_size=6)
 floats = st.floats(allow_infinity=False)
@@ -74,7 +72,8 @@ def test_every_cell_survives(
 def test_numbers_read_back_exactly_from_the_fewest_digits(rows, width):
     matrix = np.array(rows)[:, :width]
     written = [
-        line.decode().split(",") for line in format_rows(list(matrix.T), b",", b".").to_pylist()
+        line[:-1].decode().split(",")
+        for line in format_rows(list(matrix.T), b",", b".").to_pylist()
     ]
     np.testing.assert_array_equal(
         [[float(cell or "nan") for cell in row] for row in written], matrix
@@ -97,20 +96,47 @@ def test_repeated_numbers_are_written_like_any_others(delimiter, mark, width):
     distinct = [0.0, -0.0, np.nan, 1 / 3, -2.5, 100.0]
     matrix = np.random.default_rng(0).choice(distinct, (40_000, width))
     written = format_rows(list(matrix.T), delimiter.encode(), mark.encode())
-    assert [line.decode() for line in written.to_pylist()] == [
+    assert [line[:-1].decode() for line in written.to_pylist()] == [
         delimiter.join(map(repr, row)).replace("nan", "").replace(".", mark)
         for row in matrix.tolist()
     ]
 
 
-@given(st.lists(st.lists(cells | st.none(), min_size=4, max_size=4), min_size=1, max_size=30))
-def test_only_the_cells_that_need_quotes_get_them(rows):
-    columns = [
-        buffers.from_cells([None if cell is None else cell.encode() for cell in column])
-        for column in zip(*rows, strict=True)
-    ]
-    pieces = [each.to_pylist() for each in quoted(columns, b",")]
-    lines = [b",".join(cell or b"" for cell in row) + b"\r\n" for row in zip(*pieces, strict=True)]
-    expected = io.StringIO()
-    csv.writer(expected).writerows(rows)
-    assert b"".join(lines).decode() == expected.getvalue()
+def run_in_small_blocks(folder, text, block_bytes, *flags):
+    (folder / "in").write_bytes(text.encode())
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in {"BLOCK_BYTES": block_bytes, "_LEAST_ROWS": 0, "_TAIL_BYTES": 0}.items():
+            patch.setattr(csv_reader, name, value)
+        arguments = ["fit", str(folder / "in"), "-q", "-o", str(folder / "out"), *flags]
+        assert main([*arguments, "-t", "zscore:mean=0,std=1", "x"]) == 0
+    return (folder / "out").read_bytes().decode()
+
+
+written = st.one_of(
+    cells.map(lambda cell: '"' + cell.replace('"', '""') + '"'),
+    st.from_regex(r'\A([a1é][a1" ]{0,4})?\Z'),
+)
+
+
+@given(
+    st.lists(st.tuples(written, written, written), min_size=1, max_size=20),
+    st.integers(0, 3),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.integers(1, 60),
+)
+def test_untouched_cells_keep_their_very_bytes(tmp_path_factory, rows, at, line_end, block_bytes):
+    def text(number):
+        lines = [(("a", '"b"', "c"), "x"), *((row, number) for row in rows)]
+        return "".join(",".join([*row[:at], x, *row[at:]]) + line_end for row, x in lines)
+
+    folder = tmp_path_factory.mktemp("bytes")
+    assert run_in_small_blocks(folder, text('"15e-1"'), block_bytes, "-d,") == text("1.5")
+    with_tabs = run_in_small_blocks(folder, text("1.5"), block_bytes, "-d,", "--to", "tsv")
+    assert parse(with_tabs, "\t") == parse(text("1.5"))
+
+
+def test_sparks_backslashes_are_kept_and_understood(tmp_path):
+    text = 'x,note\n1.5,"say \\"hi\\", twice"\n2.5,""\n'
+    assert run_in_small_blocks(tmp_path, text, 1000) == text
+    with_tabs = run_in_small_blocks(tmp_path, text, 1000, "--to", "tsv")
+    assert parse(with_tabs, "\t")[1] == ["1.5", 'say "hi", twice']

@@ -7,18 +7,15 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from xformcli.core.arrays import Floats, Ints
+from xformcli.core.arrays import Floats
 from xformcli.table import buffers
-from xformcli.table.buffers import Bytes
 
 # On real tables, looking values up is quicker where under a third of a sample are distinct.
 _SAMPLE, _FEW, _WORTH_A_SAMPLE = 4096, 4096 // 3, 32_768
 
 
-def format_rows(
-    columns: Sequence[Floats], delimiter: bytes, mark: bytes, spare_byte: bool = False
-) -> pa.Array:
-    """For each row, one cell that holds all of `columns`, and a byte to overwrite if asked."""
+def format_rows(columns: Sequence[Floats], delimiter: bytes, mark: bytes) -> pa.Array:
+    """For each row, one cell that holds all of `columns`, each followed by a separator's byte."""
     values = np.concatenate(columns).reshape(len(columns), -1).T.ravel()
     bits = buffers.from_numbers(values.view(np.int64))
     if len(values) > _WORTH_A_SAMPLE and len(pc.unique(bits[:_SAMPLE])) < _FEW:
@@ -26,10 +23,15 @@ def format_rows(
         # One more, as the last has a bracket in place of its delimiter.
         distinct = np.append(buffers.view(coded.dictionary, np.float64), 0.0)
         picks = buffers.view(coded.indices, np.int32).reshape(-1, len(columns))
-        rows = buffers.gather(_format(distinct, 1, delimiter, mark), picks)
-    else:
-        rows = _format(values, len(columns), delimiter, mark)
-    return rows if spare_byte else _without_last_bytes(rows)
+        return buffers.gather(_format(distinct, 1, delimiter, mark), picks)
+    return _format(values, len(columns), delimiter, mark)
+
+
+def format_fills(values: Floats, mark: str, keeps_zero: bool = False) -> pa.Array:
+    """A cell for each, or null. Among a column's own whole numbers, 3 is not written as 3.0."""
+    cells = pc.binary_slice(format_rows([values], b";", mark.encode()), 0, -1)
+    cells = cells if keeps_zero else pc.replace_substring_regex(cells, rb"[.,]0$", b"")
+    return pc.if_else(buffers.from_mask(np.isnan(values)), buffers.scalar(None), cells)
 
 
 def _format(values: Floats, width: int, delimiter: bytes, mark: bytes) -> pa.Array:
@@ -39,7 +41,7 @@ def _format(values: Floats, width: int, delimiter: bytes, mark: bytes) -> pa.Arr
     """
     text = orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY)
     data = np.frombuffer(text, np.uint8)[1:]
-    ends = _row_ends(data, width)
+    ends = np.append(np.flatnonzero(data == ord(","))[width - 1 :: width] + 1, len(data))
     if (gaps := np.flatnonzero(~np.isfinite(values))).size:
         kept = buffers.from_numbers(data).filter(buffers.from_mask(data < ord("l")))
         data = buffers.view(kept, np.uint8)
@@ -49,17 +51,3 @@ def _format(values: Floats, width: int, delimiter: bytes, mark: bytes) -> pa.Arr
             data.tobytes().translate(bytes.maketrans(b",.", delimiter + mark)), np.uint8
         )
     return buffers.from_offsets(np.append(0, ends), data)
-
-
-def _without_last_bytes(cells: pa.Array) -> pa.Array:
-    ends, data = buffers.offsets_and_data(cells)
-    # The shorter cells alternate with the bytes between them.
-    offsets = np.repeat(ends, 2)[1:]
-    offsets[1::2] -= 1
-    shorter = np.arange(0, 2 * len(cells), 2, dtype=np.int32)
-    return buffers.gather(buffers.from_offsets(offsets, data), shorter[:, None])
-
-
-def _row_ends(data: Bytes, width: int) -> Ints:
-    """Just past every `width`-th comma, and past the closing bracket."""
-    return np.append(np.flatnonzero(data == ord(","))[width - 1 :: width] + 1, len(data))

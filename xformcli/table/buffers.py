@@ -63,8 +63,8 @@ def from_numbers(numbers: NDArray[Any]) -> pa.Array:
 
 
 def from_offsets(offsets: NDArray[np.integer], data: Any, valid: Mask | None = None) -> pa.Array:
-    validity = None if valid is None else _bitmap(valid)
-    buffers = [validity, pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(data)]
+    validity = None if valid is None or valid.all() else _bitmap(valid)
+    buffers = [validity, pa.py_buffer(offsets.astype(np.int32, copy=False)), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.binary(), len(offsets) - 1, buffers)
 
 
@@ -88,11 +88,11 @@ def offsets_and_data(cells: pa.Array) -> tuple[NDArray[np.int32], Bytes]:
     return (offsets - offsets[0] if offsets[0] else offsets), used
 
 
-def gather(pieces: pa.Array, picks: NDArray[np.int32]) -> pa.Array:
+def gather(pieces: pa.Array, picks: NDArray[np.int32], valid: Mask | None = None) -> pa.Array:
     """For each row of `picks`, one cell made of those pieces."""
     taken = pc.take(pieces, from_numbers(picks.ravel()), boundscheck=False)
     offsets, data = offsets_and_data(taken)
-    return from_offsets(offsets[:: picks.shape[1]], data)
+    return from_offsets(np.ascontiguousarray(offsets[:: picks.shape[1]]), data, valid)
 
 
 def replace_byte(cells: pa.Array, old: bytes, new: bytes) -> pa.Array:

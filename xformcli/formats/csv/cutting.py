@@ -18,6 +18,11 @@ class Syntax(NamedTuple):
     padded: bool = False
     """Whether spaces around a delimiter belong to it."""
 
+    @property
+    def bare(self) -> bytes:
+        """The bytes that a blank line may hold. Old programs end a file with the last."""
+        return self.delimiter + b" \t\x1a"
+
     def boundaries(self) -> Mask:
         is_boundary = np.zeros(256, dtype=bool)
         is_boundary[list(self.delimiter + b"\r\n" + b" " * self.padded)] = True
@@ -28,7 +33,7 @@ class RowTooLong(Exception):
     pass
 
 
-class _Runs(NamedTuple):
+class QuoteRuns(NamedTuple):
     """The runs of quotes in some bytes that begin outside quotes."""
 
     ends: Ints
@@ -38,12 +43,11 @@ class _Runs(NamedTuple):
     """Whether the state after the run would hold however the bytes began."""
 
 
-def _quote_runs(data: Bytes, syntax: Syntax) -> _Runs:
+def quote_runs(data: Bytes, quotes: Ints, syntax: Syntax) -> QuoteRuns:
     """An even run changes nothing. An odd run at the start of a cell opens or closes a quote.
 
     Any other odd run closes one or is literal (5" disk), and so leaves us outside.
     """
-    quotes = np.flatnonzero(data == _QUOTE)
     starts = quotes[np.diff(quotes, prepend=-2) > 1]
     ends = quotes[np.diff(quotes, append=len(data) + 1) > 1] + 1
     odd = ((ends - starts) & 1).astype(bool)
@@ -52,16 +56,7 @@ def _quote_runs(data: Bytes, syntax: Syntax) -> _Runs:
     inside_after = ((toggles - np.maximum.accumulate(toggles * resets)) & 1).astype(bool)
     inside_before = np.concatenate([[False], inside_after])[:-1]
     closes = ~inside_after & (inside_before | at_cell_start)
-    return _Runs(ends, closes, inside_after, np.logical_or.accumulate(resets))
-
-
-def has_regular_quotes(block: bytes, syntax: Syntax) -> bool:
-    """Whether each quoted cell is closed, and ends with its closing quote."""
-    data = np.frombuffer(block, np.uint8)
-    runs = _quote_runs(data, syntax)
-    following = runs.ends[runs.closes]
-    ends_cell = syntax.boundaries()[data[following[following < len(data)]]]
-    return bool(ends_cell.all() and not runs.inside_after[-1:].any())
+    return QuoteRuns(ends, closes, inside_after, np.logical_or.accumulate(resets))
 
 
 def last_row_end(block: bytes, stop: int, syntax: Syntax) -> int:
@@ -71,7 +66,7 @@ def last_row_end(block: bytes, stop: int, syntax: Syntax) -> int:
         data = np.frombuffer(block, np.uint8)[start : stop + 1]
         is_lf = data == _LF
         row_ends = np.flatnonzero(is_lf[:-1] | ((data[:-1] == _CR) & ~is_lf[1:])) + 1
-        runs = _quote_runs(data[:-1], syntax)
+        runs = quote_runs(data[:-1], np.flatnonzero(data[:-1] == _QUOTE), syntax)
         last_run = np.searchsorted(runs.ends, row_ends, side="right")
         began_outside = block.find(b'"', 0, start) < 0
         usable = np.r_[began_outside, ~runs.inside_after & (runs.certain | began_outside)][last_run]

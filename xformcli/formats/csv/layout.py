@@ -43,6 +43,7 @@ class Layout:
     dialect: Dialect
     convention: Convention
     names: tuple[str, ...]
+    quoted_names: frozenset[bytes]
     width: int
     """Cells in a row: more than the names where each row ends in a separator."""
     preamble: bytes
@@ -148,9 +149,11 @@ def find_layout(text: Text, head: bytes, options: ReadOptions) -> Layout:
     cells = {cell for row in first_rows for cell in row.cells}
     convention = convention_of(decode(top.syntax.delimiter), cells, options.decimal)
     remarks = _remarks(text, dialect, len(names), skipped, trailing=width > len(names))
+    in_quotes = re.findall(rb'"((?:[^"]|"")*+)"', body[top.header.start : top.header.end])
+    quoted = frozenset(name.replace(b'""', b'"') for name in in_quotes)
     sample = top.rows or [top.header]
     cell_bytes = (sample[-1].end - sample[0].start) / len(sample) / width
-    return Layout(dialect, convention, names, width, preamble, remarks, cell_bytes)
+    return Layout(dialect, convention, names, quoted, width, preamble, remarks, cell_bytes)
 
 
 def _names(file_name: str, top: Top, options: ReadOptions) -> tuple[str, ...]:

@@ -1,28 +1,27 @@
-"""Reading CSV: blocks are cut at row ends, and Arrow parses each into cells of bytes."""
+"""Reading CSV: chunks are cut at row ends, and a worker finds the cells of each."""
 
+from bisect import bisect_right
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass
-from functools import cached_property, lru_cache, reduce
-from itertools import islice
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 
-from xformcli.core.arrays import Mask
 from xformcli.core.errors import counted, printable, quote
 from xformcli.core.options import ReadOptions
 from xformcli.files.sources import Source
 from xformcli.formats.csv import cutting, footer, records
+from xformcli.formats.csv.cutting import Syntax
+from xformcli.formats.csv.grid import Grid, find_grid
 from xformcli.formats.csv.layout import Layout, Text, find_layout, malformed, row_too_long
-from xformcli.table import Block, Chunk, Part, Wanted, buffers, text
+from xformcli.table import Block, Chunk, Part, Wanted, text
 
 BLOCK_BYTES = 4 << 20
 # Short cells grow manyfold once parsed, so blocks are bounded in cells too. Each column costs a
 # few calls a block, so wide tables need some rows in each to stay linear.
 _CELLS, _LEAST_ROWS, _MOST_CELLS = 400_000, 250, 1_000_000
+_SHORT_COLUMNS_AT_ONCE = 64
 _PEEK_BYTES, _TAIL_BYTES = 1 << 16, 1 << 14
 
 
@@ -92,44 +91,48 @@ class CsvChunk(Chunk):
     is_last: bool
 
     def decode(self) -> Block:
-        layout = self.part.layout
-        data, remarks = self._without_footer if self.is_last else (self.data, [])
-        lines = self.lines
-        if self.is_last:
-            lines = cutting.count_lines(data) + (data[-1:] not in b"\r\n")
+        grid, (_, remarks) = self.grid, self._without_footer
+        block = Block(self, len(grid.starts), lambda _: None, len(grid.blank_lines), remarks)
+        at_once = _SHORT_COLUMNS_AT_ONCE if block.is_short else 1
+        wanted = sorted(range(len(self.part.names)) if self.wanted is None else self.wanted)
+        return replace(block, cells=_Cutter(grid, wanted, at_once).__getitem__)
+
+    @cached_property
+    def grid(self) -> Grid:
+        layout, (data, _) = self.part.layout, self._without_footer
+        syntax, width, named = layout.dialect.syntax, layout.width, len(layout.names)
+        strict = Syntax(syntax.delimiter)
         try:
-            columns, rows, blank = _parse(data, layout, self.wanted, lines)
+            grid = find_grid(records.unpadded(data, syntax), strict, width)
+            grid = grid or find_grid(records.tidy(data, syntax, width), strict, width)
+            assert grid
+            # Where rows end in a separator, nothing may follow it.
+            if width > named and (is_long := np.diff(grid.ends[:, -2:]) > 1).any():
+                raise records.wrong_width(_line_at(grid, int(is_long.argmax())), width, named)
         except records.Malformed as fault:
             raise malformed(self.part.name, self.lines_before, fault) from None
-        return Block(self, rows, columns.__getitem__, blank, remarks)
+        return grid
 
     @cached_property
     def _without_footer(self) -> tuple[bytes, list[str]]:
         layout, skip = self.part.layout, self.part.options.skip_footer
+        if not self.is_last or skip == 0:
+            return self.data, []
         if skip:
             remark = f"{counted(skip, 'line')} skipped at the end"
             return footer.without_last_lines(self.data, skip), [remark]
         start = footer.note_start(self.data, layout.dialect.syntax, layout.width)
-        if skip == 0 or start is None:
+        if start is None:
             return self.data, []
         note = quote(text.decode(self.data[start:].strip()), limit=30)
         lines = counted(len(self.data[start:].strip().splitlines()), "line")
         return self.data[:start], [f"a note skipped below the table ({lines}: {note})"]
 
     def line_of(self, row: int, rows: int) -> int | None:
-        if rows == self.lines and self.data.endswith((b"\n", b"\r")):
-            return self.lines_before + row + 1
-        lines, unread = self._row_lines
-        lines.extend(record.line for record in islice(unread, max(row + 1 - len(lines), 0)))
-        return self.lines_before + lines[row] + 1
+        return self.lines_before + (row if rows == self.lines else _line_at(self.grid, row)) + 1
 
     def lines_from(self, line: int) -> int:
         return self.lines_before + len(self.data.rstrip(b"\r\n").splitlines()) - line + 1
-
-    @cached_property
-    def _row_lines(self) -> tuple[list[int], Iterator[records.Record]]:
-        layout = self.part.layout
-        return [], records.data_records(self.data, layout.dialect.syntax, layout.width)
 
     def last_line(self) -> list[bytes]:
         syntax = self.part.layout.dialect.syntax
@@ -138,120 +141,19 @@ class CsvChunk(Chunk):
         return next((record.cells for record in records.readable_records(line, syntax)), [])
 
 
-def _parse(
-    data: bytes, layout: Layout, wanted: Wanted, lines: int
-) -> tuple[dict[int, pa.Array], int, int]:
-    syntax, width, named = layout.dialect.syntax, layout.width, len(layout.names)
-    positions = tuple(range(named) if wanted is None else sorted(wanted) or [0])
-    extras = tuple(range(named, width))
-    has_quotes = b'"' in data
-    columns = None
-    if not has_quotes or (not syntax.padded and cutting.has_regular_quotes(data, syntax)):
-        columns = _arrow_parse(data, syntax, width, positions + extras)
-        if columns and width > 1 and _has_row_of_spaces(columns, data, syntax):
-            columns = None
-    if columns is None or any(len(buffers.offsets_and_data(columns[extra])[1]) for extra in extras):
-        tidied = records.tidy(data, syntax, width, named)
-        columns = _arrow_parse(tidied, syntax, width, positions)
-        assert columns is not None
-    elif width > 1:
-        columns = _without_blank_rows(columns, data, syntax, width)
-    count = len(columns[positions[0]])
-    blank = 0
-    if count < lines:
-        blank = lines - count if not has_quotes else _count_blank(data, syntax)
-    return columns, count, blank
+def _line_at(grid: Grid, row: int) -> int:
+    return cutting.count_lines(grid.data[: grid.starts[row]])
 
 
-def _count_blank(data: bytes, syntax: cutting.Syntax) -> int:
-    """Rows that are blank, where lines may also be lost to quoted line ends."""
-    outside_quotes = b"q".join(data.split(b'"')[::2])
-    return sum(not line.strip(b" \t" + syntax.delimiter) for line in outside_quotes.splitlines())
+class _Cutter(dict[int, pa.Array]):
+    """A column is cut out of the text when it is first asked for, with some that follow it."""
 
+    def __init__(self, grid: Grid, wanted: list[int], at_once: int) -> None:
+        self._grid, self._wanted, self._at_once = grid, wanted, at_once
 
-def _may_have_blank_rows(columns: dict[int, pa.Array]) -> bool:
-    blank: Any = True
-    for cells in columns.values():
-        offsets, data = buffers.offsets_and_data(cells)
-        ends = data.take([offsets[:-1], offsets[1:] - 1], mode="clip") if len(data) else 0
-        blank = blank & ((np.diff(offsets) == 0) | np.all(ends <= ord(" "), axis=0))
-        if not blank.any():
-            return False
-    return True
-
-
-def _has_row_of_spaces(columns: dict[int, pa.Array], data: bytes, syntax: cutting.Syntax) -> bool:
-    if syntax.padded or not _may_have_blank_rows(columns):
-        return False
-    bare = b" \t" + syntax.delimiter
-    return any(line.strip(syntax.delimiter) and not line.strip(bare) for line in data.splitlines())
-
-
-def _all_null(columns: dict[int, pa.Array]) -> Mask:
-    if not all(cells.null_count for cells in columns.values()):
-        return np.zeros(1, bool)
-    return reduce(np.logical_and, map(buffers.nulls, columns.values()))
-
-
-def _without_blank_rows(
-    columns: dict[int, pa.Array], data: bytes, syntax: cutting.Syntax, width: int
-) -> dict[int, pa.Array]:
-    blank = _all_null(columns)
-    if blank.any() and len(columns) < width:
-        if syntax.delimiter * (width - 1) not in (
-            data.replace(b" ", b"") if syntax.padded else data
-        ):
-            return columns
-        blank = _all_null(_arrow_parse(data, syntax, width, tuple(range(width))) or columns)
-    if not blank.any():
-        return columns
-    keep = buffers.from_mask(~blank)
-    return {position: cells.filter(keep) for position, cells in columns.items()}
-
-
-def _arrow_parse(
-    data: bytes,
-    syntax: cutting.Syntax,
-    width: int,
-    positions: tuple[int, ...],
-) -> dict[int, pa.Array] | None:
-    """The cells, with null for a bare empty one; None at a bad row length."""
-    if not data:
-        return dict.fromkeys(positions, buffers.from_cells([]))
-    if data.startswith(b"\xef\xbb\xbf") and width > 1:
-        data = b"\n" + data  # Arrow would drop these bytes from the first cell
-    names, parse, convert = _arrow_options(syntax.delimiter, width, positions)
-    read = pa.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names)
-    try:
-        table = pa.csv.read_csv(pa.BufferReader(data), read, parse, convert)
-    except (pa.ArrowInvalid, UnicodeDecodeError):
-        return None
-    arrays = [
-        each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in table.columns
-    ]
-    if syntax.padded and b'"' not in data:
-        arrays = [_trimmed(cells) for cells in arrays]
-    return dict(zip(positions, arrays, strict=True))
-
-
-def _trimmed(cells: pa.Array) -> pa.Array:
-    trimmed = pc.ascii_trim(cells.view(pa.string()), " ").view(pa.binary())
-    return pc.if_else(pc.equal(trimmed, buffers.scalar(b"")), buffers.scalar(None), trimmed)
-
-
-@lru_cache(maxsize=8)
-def _arrow_options(
-    delimiter: bytes, width: int, positions: tuple[int, ...]
-) -> tuple[list[str], pa.csv.ParseOptions, pa.csv.ConvertOptions]:
-    names = [str(position) for position in range(width)]
-    parse = pa.csv.ParseOptions(
-        delimiter=delimiter.decode(), newlines_in_values=True, ignore_empty_lines=width > 1
-    )
-    convert = pa.csv.ConvertOptions(
-        column_types=dict.fromkeys(names, pa.binary()),
-        include_columns=[names[position] for position in positions],
-        null_values=[""],
-        strings_can_be_null=True,
-        quoted_strings_can_be_null=False,
-    )
-    return names, parse, convert
+    def __missing__(self, position: int) -> pa.Array:
+        following = bisect_right(self._wanted, position)
+        positions = [position, *self._wanted[following : following + self._at_once - 1]]
+        cells, rows = self._grid.cells(positions), len(self._grid.starts)
+        self.update((each, cells.slice(at * rows, rows)) for at, each in enumerate(positions))
+        return self[position]

@@ -50,7 +50,7 @@ def read_records(data: bytes, syntax: Syntax) -> Iterator[Record]:
             cells, end = text.split(syntax.delimiter), match.end()
             if syntax.padded:
                 cells = [cell.strip(b" ") for cell in cells]
-        yield Record(cells, line, start, end, not text.strip(b" \t\x1a" + syntax.delimiter))
+        yield Record(cells, line, start, end, not text.strip(syntax.bare))
         start, line = end, line + lines
 
 
@@ -84,23 +84,39 @@ def readable_records(data: bytes, syntax: Syntax) -> Iterator[Record]:
         return
 
 
-def data_records(data: bytes, syntax: Syntax, width: int) -> Iterator[Record]:
-    """The records that are rows of the table. With one column, a blank line is a missing value."""
-    return (record for record in read_records(data, syntax) if width == 1 or not record.is_blank)
+def quoted(cell: bytes, delimiter: bytes, always: bool = False) -> bytes:
+    needs_quotes = always or any(each in cell for each in (delimiter, b'"', b"\r", b"\n"))
+    return b'"%s"' % cell.replace(b'"', b'""') if needs_quotes else cell
 
 
-def tidy(data: bytes, syntax: Syntax, width: int, named: int) -> bytes:
-    """The same rows in strict CSV, with `width` cells of which only `named` may be filled."""
+def unpadded(data: bytes, syntax: Syntax) -> bytes:
+    if not syntax.padded:
+        return data
+    delimiter = re.escape(syntax.delimiter)
+    if b'"' in data:
+        cell = rb'("(?:[^"]|"")*+"|[^%s\r\n]*?)' % delimiter
+        return re.sub(rb" *+%s *+(%s|\r|\n|\Z)" % (cell, delimiter), rb"\1\2", data)
+    for end in (syntax.delimiter, b"\n", b"\r"):
+        while b" " + end in data or end + b" " in data:
+            data = data.replace(b" " + end, end).replace(end + b" ", end)
+    return data.strip(b" ")
+
+
+def tidy(data: bytes, syntax: Syntax, width: int) -> bytes:
+    """The same lines in strict CSV. Raises at a row of another width, or an unclosed quote."""
     lines = []
-    for record in data_records(data, syntax, width):
-        cells = record.cells
-        if len(cells) != width or any(cell.strip() for cell in cells[named:]):
-            expected = named if len(cells) == width else width
-            raise Malformed(
-                record.line,
-                f"the row has {counted(len(cells), 'cell')} where {expected:,} are expected",
-                "The row is cut short or has a stray separator. If it is not data, use --skip N or "
-                "--skip-footer N; if the separator is another, use --delimiter.",
-            )
-        lines.append(syntax.delimiter.join(b'"%s"' % cell.replace(b'"', b'""') for cell in cells))
+    for record in read_records(data, syntax):
+        if len(record.cells) != width and not record.is_blank:
+            raise wrong_width(record.line, len(record.cells), width)
+        line = syntax.delimiter.join(quoted(cell, syntax.delimiter) for cell in record.cells)
+        lines.append(line if record.is_blank or line.strip(syntax.bare) else b'""' + line)
     return b"\n".join([*lines, b""])
+
+
+def wrong_width(line: int, cells: int, width: int) -> Malformed:
+    return Malformed(
+        line,
+        f"the row has {counted(cells, 'cell')} where {width:,} are expected",
+        "The row is cut short or has a stray separator. If it is not data, use --skip N or "
+        "--skip-footer N; if the separator is another, use --delimiter.",
+    )

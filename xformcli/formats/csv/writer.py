@@ -1,4 +1,7 @@
-"""Writing CSV: cells keep their text, and new numbers get the shortest that reads back."""
+"""Writing CSV: untouched cells keep their bytes, and new numbers get the shortest exact text.
+
+A line is put together from pieces, each of which ends in one byte for a separator.
+"""
 
 import bz2
 import gzip
@@ -11,14 +14,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from xformcli.core.errors import DataError
+from xformcli.formats.csv.grid import Grid
 from xformcli.formats.csv.layout import Dialect
-from xformcli.formats.csv.quoting import quoted
-from xformcli.formats.csv.reader import CsvPart
+from xformcli.formats.csv.reader import CsvChunk, CsvPart
+from xformcli.formats.csv.records import quoted
 from xformcli.formats.destination import compression_of
 from xformcli.formats.protocol import Output, Writer
 from xformcli.numbers.marks import output_mark
-from xformcli.numbers.printing import format_rows
-from xformcli.table import Edits, Field, Part, Patch, Role, Wanted, buffers, text
+from xformcli.numbers.printing import format_fills, format_rows
+from xformcli.table import Edits, Part, Patch, Role, Wanted, buffers, text
 
 # Workers compress a block each: all three formats read a run of streams as one.
 _COMPRESSORS: dict[str, Callable[[Any], Any]] = {
@@ -46,16 +50,15 @@ class CsvWriter:
         self._delimiter = asked.encode() or self._dialect.syntax.delimiter
         numeric = (each for each in self._fields if each.role is not Role.COPY and not each.is_text)
         marks = [mark for each in numeric if (mark := self._reader.mark(first, each.source))]
-        self._mark = output_mark(first.convention, text.decode(self._delimiter), marks).encode()
-        self._numbers_need_quotes = self._mark == self._delimiter
+        self._mark = output_mark(first.convention, text.decode(self._delimiter), marks)
 
     def write(self, stream: IO[bytes], parts: Sequence[Part], encoded: Iterator[Any]) -> None:
         first = next(encoded)  # a fault in it must leave nothing on standard output
-        for data in chain([self._packed(self._header(), parts[0]), first], encoded):
+        for data in chain([self._packed(self._header(parts[0]), parts[0]), first], encoded):
             stream.write(data)
 
     def encode(self, edits: Edits) -> Any:
-        return self._packed(self._rows(edits) if edits.block.rows else b"", edits.block.part)
+        return self._packed(self._lines(edits) if edits.block.rows else b"", edits.block.part)
 
     def _packed(self, data: Any, part: Part) -> Any:
         if self._dialect.encoding != "utf-8":
@@ -68,60 +71,116 @@ class CsvWriter:
         compression = compression_of(name)
         return _COMPRESSORS[compression](data) if compression else data
 
-    def _header(self) -> bytes:
-        names = buffers.from_cells([text.encode(field.name) for field in self._fields])
-        line = self._delimiter.join(next(quoted([names], self._delimiter)).to_pylist())
-        if not line.strip(self._delimiter):
-            line = b'""' + line
-        mark = "\ufeff".encode() * self._dialect.has_bom
-        return mark + (line + self._dialect.newline) * self._dialect.has_header
+    def _header(self, part: Part) -> bytes:
+        names = [text.encode(field.name) for field in self._fields]
+        had_quotes = part.layout.quoted_names if isinstance(part, CsvPart) else ()
+        line = self._delimiter.join(
+            quoted(name, self._delimiter, name in had_quotes) for name in names
+        )
+        line = (line if line.strip(self._delimiter) else b'""' + line) + self._dialect.newline
+        mark = "\ufeff".encode() if self._dialect.has_bom else b""
+        return mark + line if self._dialect.has_header else mark
 
-    def _rows(self, edits: Edits) -> Any:
-        newline, pieces, spare = self._dialect.newline, [], False
-        for is_run, grouped in groupby(enumerate(self._fields), key=self._joins_a_run):
-            group = list(grouped)
-            if is_run:
-                spare = group[-1][0] == len(self._fields) - 1
-                columns: list[Any] = [edits.values[at] for at, _ in group]
-                pieces.append(format_rows(columns, self._delimiter, self._mark, spare))
-            else:
-                columns = [self._cells(at, field, edits) for at, field in group]
-                pieces += quoted(columns, self._delimiter)
-        # Each line ends in spare bytes, which become its line end.
-        pieces += [buffers.scalar(b"")] * (len(newline) - spare)
-        lines = pieces[0]
-        if len(pieces) > 1:
-            delimiter = buffers.scalar(self._delimiter)
-            lines = pc.binary_join_element_wise(*pieces, delimiter, null_handling="replace")
-        # A row of bare separators would be read as no row at all.
-        blank = self._delimiter * (len(self._fields) - 1) + newline
-        is_blank = np.diff(buffers.offsets_and_data(lines)[0]) == len(blank)
-        if is_blank.any():
-            lines = pc.if_else(buffers.from_mask(is_blank), buffers.scalar(b'""' + blank), lines)
-        if edits.keep is not None:
-            lines = lines.filter(buffers.from_mask(edits.keep))
-        offsets, data = buffers.offsets_and_data(lines)
+    def _lines(self, edits: Edits) -> Any:
+        pieces, picks = self._pieces(edits)
+        newline = self._dialect.newline
+        if len(newline) > 1:
+            picks.append(np.int32(sum(map(len, pieces))))
+            pieces.append(buffers.from_cells([b" "]))
+        matrix = np.empty((edits.block.rows, len(picks)), np.int32)
+        for at, column in enumerate(picks):
+            matrix[:, at] = column
+        matrix = matrix if edits.keep is None else matrix[edits.keep]
+        taken = buffers.gather(pa.concat_arrays(pieces), matrix.reshape(-1, 1))
+        offsets, data = buffers.offsets_and_data(taken)
         data = data if data.flags.writeable else data.copy()
+        data[offsets[1:] - 1] = ord(self._delimiter)
+        ends = offsets[:: len(picks)]
         for before_end, byte in enumerate(newline[::-1], start=1):
-            data[offsets[1:] - before_end] = byte
+            data[ends[1:] - before_end] = byte
+        # A row of bare separators might be read as no row at all.
+        if len(bare := ends[:-1][np.diff(ends) == len(self._fields) - 1 + len(newline)]):
+            data = np.insert(data, np.repeat(bare, 2), ord('"'))
         return data.data
 
-    def _joins_a_run(self, entry: tuple[int, Field]) -> bool:
-        return entry[1].role is Role.NUMBERS and not self._numbers_need_quotes
+    def _pieces(self, edits: Edits) -> tuple[list[pa.Array], list[Any]]:
+        """Arrays of pieces; and for each place in a line, every row's position in them all."""
+        chunk, rows = edits.block.chunk, np.arange(edits.block.rows, dtype=np.int32)
+        grid = None
+        if isinstance(chunk, CsvChunk) and chunk.part.layout.dialect.syntax[0] == self._delimiter:
+            grid = None if chunk.part.placement.order else chunk.grid
+        runs = list(self._runs(edits, len(chunk.part.names) if grid else 0))
+        stretches = [
+            [self._fields[at].source for at in run] for role, run in runs if role is Role.COPY
+        ]
+        pieces, picks, held = [], [], 0
+        if grid and stretches:
+            bounds = grid.bounds([each[0] for each in stretches], [each[-1] for each in stretches])
+            bounds[:, :, 1] += 1
+            pieces.append(buffers.from_offsets(bounds.ravel(), grid.data))
+            held = len(pieces[0])
+        copies = (rows * (2 * len(stretches)) + 2 * at for at in range(len(stretches)))
+        for role, run in runs:
+            if role is Role.COPY:
+                picks.append(next(copies))
+                continue
+            if role is Role.NUMBERS:
+                columns: list[Any] = [edits.values[at] for at in run]
+                pieces.append(format_rows(columns, self._delimiter, self._mark.encode()))
+            else:
+                cells = [self._cells(at, edits, grid) for at in run]
+                ends = buffers.scalar(b""), buffers.scalar(self._delimiter)
+                pieces.append(pc.binary_join_element_wise(*cells, *ends, null_handling="replace"))
+            picks.append(rows + held)
+            held += len(rows)
+        return pieces, picks
 
-    def _cells(self, position: int, field: Field, edits: Edits) -> pa.Array:
-        values = edits.values.get(position)
+    def _runs(self, edits: Edits, copyable: int) -> Iterator[tuple[Role, list[int]]]:
+        """Neighbouring fields that make one piece: copied bytes, new numbers, or any others."""
+        keys, last_copied = list[tuple[Role, int]](), -1
+        for at, field in enumerate(self._fields):
+            values = edits.values.get(at)
+            is_unchanged = values is None or (isinstance(values, Patch) and not values.where.any())
+            if is_unchanged and last_copied < field.source < copyable:
+                keys.append((Role.COPY, field.source - at))
+                last_copied = field.source
+            elif field.role is Role.NUMBERS and self._mark.encode() != self._delimiter:
+                keys.append((Role.NUMBERS, 0))
+            else:
+                keys.append((Role.PATCH, 0))
+        for (role, _), run in groupby(range(len(keys)), keys.__getitem__):
+            yield role, list(run)
+
+    def _cells(self, position: int, edits: Edits, grid: Grid | None) -> pa.Array:
+        field, values, part = self._fields[position], edits.values.get(position), edits.block.part
         if isinstance(values, np.ndarray):
             if field.role is Role.FLAG:
                 return text.as_text(buffers.from_numbers(values.view(np.uint8)))
-            return format_rows([values], b",", self._mark)  # type: ignore[list-item]
-        cells = text.as_text(edits.block.cells(field.source))
+            return self._quoted(format_fills(values, self._mark, keeps_zero=True))  # type: ignore[arg-type]
+        if grid and field.source < len(part.names):
+            cells = grid.cells([field.source], as_written=True)
+        else:
+            cells = self._quoted(text.as_text(edits.block.cells(field.source)))
         if not isinstance(values, Patch) or not values.where.any():
             return cells
         fills = values.values
         if not field.is_text:
-            # Among a column's own whole numbers, a fill of 3 is not written as 3.0.
-            mark = (self._reader.mark(edits.block.part, field.source) or "").encode() or self._mark
-            spelled = format_rows([fills[values.where]], b",", mark)
-            fills = pc.replace_substring_regex(spelled, rb"[.,]0$", b"")
-        return pc.replace_with_mask(cells, buffers.from_mask(values.where), fills)
+            fills = format_fills(
+                fills[values.where], self._reader.mark(part, field.source) or self._mark
+            )
+        return pc.replace_with_mask(cells, buffers.from_mask(values.where), self._quoted(fills))
+
+    def _quoted(self, cells: pa.Array) -> pa.Array:
+        """With quotes where they are needed, and around empty text to tell it from a gap."""
+        offsets, data = buffers.offsets_and_data(cells)
+        special = (data == ord('"')) | (data == ord(self._delimiter)) | (data == 10) | (data == 13)
+        needs_quotes = (np.diff(offsets) == 0) & ~buffers.nulls(cells)
+        needs_quotes[np.searchsorted(offsets, np.flatnonzero(special), "right") - 1] = True
+        if not needs_quotes.any():
+            return cells
+        if buffers.holds_byte(cells, b'"'):
+            cells = pc.replace_substring(cells, b'"', b'""')
+        marks = buffers.from_cells([b"", b'"']).take(
+            buffers.from_numbers(needs_quotes.view(np.int8))
+        )
+        return pc.binary_join_element_wise(marks, cells, marks, buffers.scalar(b""))
