@@ -1,6 +1,7 @@
 """xform from Python: a pandas DataFrame or a pyarrow Table in, and the same kind out."""
 
 import os
+import sys
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
@@ -58,16 +59,15 @@ class Fitted:
     def output_sources(self, data: Any) -> dict[str, str]:
         """Each column that `apply` would give, and the column of `data` that it comes from."""
         table = Table.of(as_part(data))
-        return {
-            field.name: table.names[field.source] for field in Applier(self._params, table).fields
-        }
+        fields = Applier(self._params, table).fields
+        return {field.name: table.names[field.source] for field in fields}
 
     def apply(
         self, data: Data, *, invalid: Invalid | None = None, na: Words = (), jobs: int | None = None
     ) -> Data:
         """Drop, fill and transform, as `xform apply` does."""
         part, options = as_part(data), (_invalid(invalid), words(na))
-        # Serving calls this again and again on one layout, so the plan for it is kept.
+        # A server sends the same columns again and again, so their editor is kept.
         layout, last = (tuple(part.names), part.types, options), self._last_used
         if last and last[0] == layout:
             editor = last[1]
@@ -170,13 +170,11 @@ def _edited(part: MemoryPart, editor: Editor, jobs: int | None) -> Any:
 def as_part(data: Any) -> MemoryPart:
     if isinstance(data, pa.Table):
         return ArrowPart(data)
-    from xformcli.formats.memory import frames
+    if isinstance(data, getattr(sys.modules.get("pandas"), "DataFrame", ())):
+        from xformcli.formats.memory.frames import FramePart
 
-    if not frames.is_frame(data):
-        raise UsageError(
-            f"expected a pandas DataFrame or a pyarrow Table, not {type(data).__name__}"
-        )
-    return frames.FramePart(data)
+        return FramePart(data)
+    raise UsageError(f"expected a pandas DataFrame or a pyarrow Table, not {type(data).__name__}")
 
 
 def rule_pairs(rules: Rules, option: str) -> list[tuple[str, str]]:
@@ -192,10 +190,9 @@ def rule_pairs(rules: Rules, option: str) -> list[tuple[str, str]]:
 
 
 def words(given: Any) -> tuple[str, ...]:
-    if given is None:
-        return ()
-    is_many = isinstance(given, Iterable) and not isinstance(given, str)
-    return tuple(map(str, given)) if is_many else (str(given),)
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return tuple(map(str, given))
+    return () if given is None else (str(given),)
 
 
 def _invalid(mode: str | None) -> str | None:

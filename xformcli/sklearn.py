@@ -1,6 +1,7 @@
 """`Xform`: the same fits as a scikit-learn transformer."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from xformcli.missing import AUTO, DROP
 from xformcli.plan import parse_fill
 
 
+@dataclass(eq=False, repr=False)
 class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Fit and apply xform's transforms and fills.
 
@@ -22,28 +24,16 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     parameters are those of `xformcli.fit`, and `fitted_` holds its result.
     """
 
-    def __init__(
-        self,
-        transforms: api.Rules = None,
-        missing: api.Rules = None,
-        *,
-        exclude: api.Words = (),
-        by: api.Words = (),
-        na: api.Words = (),
-        suffix: str = "",
-        indicator: bool = False,
-        invalid: api.Invalid = "error",
-        jobs: int | None = None,
-    ) -> None:
-        self.transforms = transforms
-        self.missing = missing
-        self.exclude = exclude
-        self.by = by
-        self.na = na
-        self.suffix = suffix
-        self.indicator = indicator
-        self.invalid = invalid
-        self.jobs = jobs
+    transforms: api.Rules = None
+    missing: api.Rules = None
+    _: KW_ONLY
+    exclude: api.Words = ()
+    by: api.Words = ()
+    na: api.Words = ()
+    suffix: str = ""
+    indicator: bool = False
+    invalid: api.Invalid = "error"
+    jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         for rule in api.rule_pairs(self.missing, "missing"):
@@ -53,24 +43,19 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                     "Use median or regression, or drop the rows before the pipeline.",
                 )
         frame = self._as_frame(X, reset=True)
-        labels = (
-            dict(zip(X.columns, frame.columns, strict=True)) if isinstance(X, pd.DataFrame) else {}
-        )
+        known = dict(enumerate(frame.columns))
+        if isinstance(X, pd.DataFrame):
+            known.update(zip(X.columns, frame.columns, strict=True))
 
         def names(keys: Any) -> tuple[str, ...]:
             """A whole number is a position, unless it is a column's label."""
-            known = {**dict(enumerate(frame.columns)), **labels}
             every = keys if isinstance(keys, Iterable) and not isinstance(keys, str) else [keys]
             return tuple(str(known.get(key, key)) for key in every if key is not None)
 
-        options = self.get_params(deep=False) | {
-            "by": names(self.by),
-            "exclude": names(self.exclude),
-        }
-        numeric = (
-            frame.infer_objects().select_dtypes(["number", "bool"], exclude="timedelta").columns
-        )
-        every_column = tuple(numeric.difference(options["by"], sort=False)) or "*"
+        options = self.get_params(deep=False)
+        options.update(by=names(self.by), exclude=names(self.exclude))
+        numeric = frame.infer_objects().select_dtypes(["number", "bool"], exclude="timedelta")
+        every_column = tuple(numeric.columns.difference(options["by"], sort=False)) or "*"
 
         def by_name(rules: api.Rules) -> api.Rules:
             if isinstance(rules, Mapping):
@@ -107,9 +92,7 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         given = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
         renamed = dict(zip(self._input_names(), given, strict=True))
-        names = [
-            renamed[source] + name.removeprefix(source) for name, source in self.sources_.items()
-        ]
+        names = [renamed[old] + new.removeprefix(old) for new, old in self.sources_.items()]
         return np.array(names, dtype=object)
 
     def _input_names(self) -> list[str]:

@@ -24,12 +24,12 @@ class _Stopped(BaseException):
 
 
 def run() -> NoReturn:
-    # Blocks already keep every core busy, and idle BLAS threads spin.
+    # Our own threads keep every core busy, and idle BLAS threads would waste CPU in spinning.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("MIMALLOC_PURGE_DELAY", "50")  # Arrow would hold freed memory for 1 s
     os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")  # and would round it up to huge pages
     gc.set_threshold(700_000)  # importing makes many objects, and hardly any garbage
-    if sys.stdout is None:  # closed: writing must fail, and no file may take its place
+    if sys.stdout is None:  # as after >&-: hold descriptor 1 read-only, so that writes fail
         sys.stdout = open(os.open(os.devnull, os.O_RDONLY), "w")  # noqa: SIM115
     try:
         for number in STOPPING:

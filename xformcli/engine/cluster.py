@@ -9,6 +9,7 @@ import secrets
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
+from copy import copy
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
@@ -55,7 +56,7 @@ class ClusterRunner(Runner):
 
     def _check_workers(self) -> None:
         def installed_version() -> str:
-            # Defined here so that it travels whole, to workers that cannot import this module.
+            # A nested function is pickled by value, so it runs even where xformcli is absent.
             try:
                 return str(__import__("xformcli").__version__)
             except (ImportError, AttributeError):
@@ -85,8 +86,8 @@ class ClusterRunner(Runner):
 
         job, client = shared[0], self._client
         self.start_phase(job, list(arguments))
-        # A task, not scattered data, so that Dask can make it again if a worker dies.
-        sent = client.submit(_unchanged, list(shared), pure=False)
+        # The job is sent once, as a task's result: Dask can recompute that if a worker dies.
+        sent = client.submit(copy, list(shared), pure=False)
         futures = in_order(
             lambda part: client.submit(task, sent, part, arguments[part], pure=False),
             arguments,
@@ -112,10 +113,6 @@ class ClusterRunner(Runner):
         self, job: Job[Any], write: Write, paths: dict[Part, str], findings: Findings
     ) -> None:
         deque(self._each(_write_part, (job, write), paths, findings), maxlen=0)
-
-
-def _unchanged(value: R) -> R:
-    return value
 
 
 def _fold_part(shared: list[Any], part: Part, _: None) -> tuple[Any, Findings]:

@@ -75,13 +75,10 @@ def _list_local(argument: str) -> tuple[str, list[Source]]:
     else:
         return os.path.dirname(os.path.abspath(argument)), [local_source(argument)]
     paths = {os.path.normpath(path) for match in matches for path in _files_below(match)}
-    asked_for = (
-        set(map(os.path.normpath, matches)) if os.path.basename(argument)[:1] in ("_", ".") else ()
-    )
+    asks_for_hidden = os.path.basename(argument).startswith(("_", "."))
+    named = set(map(os.path.normpath, matches)) if asks_for_hidden else set()
     kept = [
-        path
-        for path in paths
-        if path in asked_for or _holds_data(os.path.relpath(path, root or "."))
+        each for each in paths if each in named or _holds_data(os.path.relpath(each, root or "."))
     ]
     return os.path.abspath(root), [each for each in map(local_source, kept) if each.size != 0]
 
@@ -127,9 +124,8 @@ def _list_s3(url: str) -> tuple[str, list[Source]]:
     with _explaining_s3_errors(url):
         if root == pattern and (info := filesystem.get_file_info(root)).is_file:
             return os.path.dirname(root), [FileSource(url, root, info.size, filesystem)]
-        infos = filesystem.get_file_info(
-            fs.FileSelector(root, allow_not_found=True, recursive=True)
-        )
+        selector = fs.FileSelector(root, allow_not_found=True, recursive=True)
+        infos = filesystem.get_file_info(selector)
     return root, [
         FileSource(S3 + info.path, info.path, info.size, filesystem)
         for info in infos

@@ -9,6 +9,7 @@ import stat
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import IO, Self
 
 from xformcli.core.errors import DataError, UsageError, printable
@@ -18,6 +19,7 @@ from xformcli.files.listing import S3
 from xformcli.files.sources import Source
 
 MARKER = ".xform-parts"
+_ANOTHER_NAME = "Choose another name."
 _DESCRIPTOR_PATH = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/[^/]+/fd/\d+")
 
 
@@ -34,9 +36,7 @@ def is_stream(path: str) -> bool:
 
 def check_destinations(paths: Sequence[str], sources: Iterable[Source], overwrite: bool) -> None:
     """Refuse, before any work, outputs that cannot be written or would destroy an input."""
-    inputs = {
-        (each.st_dev, each.st_ino): source for source in sources if (each := source.identity())
-    }
+    inputs = {(at.st_dev, at.st_ino): each.name for each in sources if (at := each.identity())}
     taken: set[str] = set()
     for path in paths:
         shown, real = printable(path), os.path.realpath(path)
@@ -51,18 +51,19 @@ def check_destinations(paths: Sequence[str], sources: Iterable[Source], overwrit
         with suppress(OSError):
             status = os.fstat(1) if path == STANDARD_STREAM else os.stat(path)
             if (status.st_dev, status.st_ino) in inputs:
-                raise UsageError(f"the output {shown} is also an input", "Choose another name.")
+                raise UsageError(f"the output {shown} is also an input", _ANOTHER_NAME)
         if not is_stream(path) and not os.path.isdir(os.path.dirname(real)):
             raise DataError(f"cannot write {shown}: its folder does not exist")
         if is_folder(path):
-            held = (os.path.realpath(source.name) for source in inputs.values())
-            if any(each.startswith(real + os.sep) for each in held):
-                raise UsageError(
-                    f"the output folder {shown} holds an input", "Choose another name."
-                )
-            if any(os.path.realpath(other).startswith(real + os.sep) for other in paths):
+            if _holds_any(real, inputs.values()):
+                raise UsageError(f"the output folder {shown} holds an input", _ANOTHER_NAME)
+            if _holds_any(real, paths):
                 raise UsageError(f"other outputs must go beside the folder {shown}, not in it")
             _check_replaceable(path, overwrite)
+
+
+def _holds_any(folder: str, paths: Iterable[str]) -> bool:
+    return any(os.path.realpath(path).startswith(folder + os.sep) for path in paths)
 
 
 def _check_replaceable(folder: str, overwrite: bool) -> None:
@@ -72,11 +73,8 @@ def _check_replaceable(folder: str, overwrite: bool) -> None:
     if not overwrite:
         raise DataError(f"{shown} already exists", "Pass --overwrite to replace it.")
     ours: set[str] = set()
-    with (
-        suppress(OSError, ValueError, TypeError),
-        open(os.path.join(folder, MARKER), "rb") as marker,
-    ):
-        ours = set(json.load(marker))
+    with suppress(OSError, ValueError, TypeError):
+        ours = set(json.loads(Path(folder, MARKER).read_bytes()))
     if not os.path.isdir(folder) or not _files_in(folder) <= ours | {MARKER}:
         raise DataError(
             f"{shown} holds files that xform did not write",
@@ -152,8 +150,7 @@ class Outputs:
             # A worker that died may have left a part of its own unfinished.
             for stray in _files_in(temporary) - set(parts):
                 os.unlink(os.path.join(temporary, stray))
-            with open(os.path.join(temporary, MARKER), "w", encoding="ascii") as marker:
-                json.dump(list(parts), marker, indent=0)
+            Path(temporary, MARKER).write_text(json.dumps(list(parts), indent=0), "ascii")
 
     def _reserve(self, path: str) -> tuple[str, str]:
         real = os.path.realpath(path)
@@ -175,8 +172,7 @@ class Outputs:
 
 
 def _remove(path: str) -> None:
-    if os.path.isdir(path):
-        shutil.rmtree(path, ignore_errors=True)
-    else:
-        with suppress(OSError):
-            os.unlink(path)
+    """A file or a folder, if it is there."""
+    shutil.rmtree(path, ignore_errors=True)
+    with suppress(OSError):
+        os.unlink(path)

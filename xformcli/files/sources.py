@@ -9,7 +9,7 @@ import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO, Any
 
 import pyarrow as pa
@@ -90,15 +90,15 @@ class HandleSource(Source):
         return os.fstat(self._descriptor)
 
 
+@dataclass
 class PipeSource(Source):
+    name: str
+    descriptor: int
+    peeked: bytearray = field(default_factory=bytearray)
     rereadable = False
 
-    def __init__(self, name: str, descriptor: int) -> None:
-        self.name, self._descriptor = name, descriptor
-        self._peeked = bytearray()
-
     def open(self, peek: bool = False) -> IO[bytes]:
-        return io.BufferedReader(_Replay(self._descriptor, self._peeked, peek))
+        return io.BufferedReader(_Replay(self, peek))
 
     def spooled(self) -> Source:
         try:
@@ -116,9 +116,8 @@ class PipeSource(Source):
 class _Replay(io.RawIOBase):
     """Gives the bytes that earlier peeks took from a pipe, and then the rest of it."""
 
-    def __init__(self, descriptor: int, peeked: bytearray, peek: bool) -> None:
-        self._descriptor, self._peeked, self._peek = descriptor, peeked, peek
-        self._position = 0
+    def __init__(self, pipe: PipeSource, peek: bool) -> None:
+        self._pipe, self._peek, self._position = pipe, peek, 0
 
     def readable(self) -> bool:
         return True
@@ -127,11 +126,11 @@ class _Replay(io.RawIOBase):
         return self._position
 
     def readinto(self, buffer: Any) -> int:
-        data = bytes(self._peeked[self._position : self._position + len(buffer)])
+        data = bytes(self._pipe.peeked[self._position : self._position + len(buffer)])
         if not data:
-            data = os.read(self._descriptor, min(len(buffer), 1 << 16))
+            data = os.read(self._pipe.descriptor, min(len(buffer), 1 << 16))
             if self._peek:
-                self._peeked += data
+                self._pipe.peeked += data
         buffer[: len(data)] = data
         self._position += len(data)
         return len(data)
@@ -139,18 +138,13 @@ class _Replay(io.RawIOBase):
 
 def local_source(path: str) -> Source:
     try:
-        if path == STANDARD_STREAM:
-            return _of_descriptor("standard input", sys.stdin.fileno())
-        status = os.stat(path)
-        if stat.S_ISREG(status.st_mode):
-            return FileSource(path, os.path.abspath(path), status.st_size)
-        return _of_descriptor(path, os.open(path, os.O_RDONLY))
+        if path != STANDARD_STREAM:
+            if stat.S_ISREG((status := os.stat(path)).st_mode):
+                return FileSource(path, os.path.abspath(path), status.st_size)
+            return PipeSource(path, os.open(path, os.O_RDONLY))
+        descriptor = sys.stdin.fileno()
+        is_file = stat.S_ISREG(os.fstat(descriptor).st_mode)
+        is_unread_file = is_file and os.lseek(descriptor, 0, os.SEEK_CUR) == 0
+        return (HandleSource if is_unread_file else PipeSource)("standard input", descriptor)
     except OSError as error:
         raise DataError(f"cannot read {printable(path)}: {error.strerror}") from error
-
-
-def _of_descriptor(name: str, descriptor: int) -> Source:
-    is_file = stat.S_ISREG(os.fstat(descriptor).st_mode)
-    if is_file and os.lseek(descriptor, 0, os.SEEK_CUR) == 0:
-        return HandleSource(name, descriptor)
-    return PipeSource(name, descriptor)

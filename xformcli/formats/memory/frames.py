@@ -3,12 +3,11 @@
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from xformcli.core.arrays import Mask
 from xformcli.core.errors import DataError, quote
@@ -23,10 +22,6 @@ _OBJECT_TYPES = {
     "integer": pa.int64(),
     "boolean": pa.bool_(),
 }
-
-
-def is_frame(data: object) -> bool:
-    return isinstance(data, pd.DataFrame)
 
 
 @dataclass
@@ -56,17 +51,17 @@ class FramePart(MemoryPart):
 
     def _convert(self, position: int) -> Any:
         series, kind = self._series[position], self.types[position]
+        if series.dtype == np.float64:
+            return series.values
         if kind == pa.float64():
-            is_plain = series.dtype == np.float64
-            return series.values if is_plain else series.to_numpy(np.float64, na_value=np.nan)
+            return series.to_numpy(np.float64, na_value=np.nan)
         if kind == pa.string():
             series = series.astype(object).map(str, na_action="ignore").astype(object)
         try:
             cells = pa.array(series, kind, from_pandas=True)
         except (pa.ArrowException, OverflowError, UnicodeError) as error:
-            raise DataError(
-                f"column {quote(self.names[position])} cannot be read: {error}"
-            ) from error
+            name = quote(self.names[position])
+            raise DataError(f"column {name} cannot be read: {error}") from error
         return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
     def own_chunks(self, wanted: Wanted, peek: bool) -> Generator[Chunk]:
@@ -75,16 +70,7 @@ class FramePart(MemoryPart):
 
     def assemble(self, fields: Sequence[Field], blocks: Sequence[Edits], same_rows: bool) -> Any:
         frame = self._frame
-        columns = {
-            at: self._column(field, [block.values.get(at) for block in blocks])
-            for at, field in enumerate(fields)
-        }
-        for at, field in enumerate(fields):
-            if field.role is Role.PATCH and not field.is_text and columns[at].dtype.kind == "f":
-                for block in blocks:
-                    refuse_rounding_around_fills(
-                        field, fields, cast(Patch, block.values[at]), block
-                    )
+        columns = {at: self._column(fields, at, blocks) for at in range(len(fields))}
         result = pd.DataFrame(columns, index=frame.index, copy=False)
         if [field.name for field in fields] == self.names:
             result.columns = frame.columns
@@ -95,12 +81,13 @@ class FramePart(MemoryPart):
         if all(block.keep is None for block in blocks):
             return result
         kept = [
-            np.ones(each.block.rows, bool) if each.keep is None else each.keep for each in blocks
+            np.full(each.block.rows, True if each.keep is None else each.keep) for each in blocks
         ]
         return result.take(np.flatnonzero(np.concatenate(kept)))
 
-    def _column(self, field: Field, pieces: Sequence[Any]) -> Any:
-        source = self._series[field.source]
+    def _column(self, fields: Sequence[Field], at: int, blocks: Sequence[Edits]) -> Any:
+        field, source = fields[at], self._series[fields[at].source]
+        pieces: list[Any] = [block.values.get(at) for block in blocks]
         if field.role is Role.COPY:
             return source.copy()
         if field.role is Role.FLAG:
@@ -111,7 +98,11 @@ class FramePart(MemoryPart):
             source = source.sparse.to_dense()
         if field.is_text:
             return _with_text_fills(source, self.column(field.source), field, pieces)
-        return _with_number_fills(source, self.types[field.source], field, pieces)
+        column = _with_number_fills(source, self.types[field.source], field, pieces)
+        if column.dtype.kind == "f":
+            for patch, block in zip(pieces, blocks, strict=True):
+                refuse_rounding_around_fills(field, fields, patch, block)
+        return column
 
 
 def _arrow_type(series: pd.Series) -> pa.DataType:
@@ -129,7 +120,7 @@ def _type_of_dtype(dtype: Any) -> pa.DataType:
 
 
 def _as_floats_like(source: pd.Series, values: Any) -> Any:
-    """A nullable column stays nullable."""
+    """Floats with NaN, or with pd.NA if that is how the source marks a gap."""
     dtype = source.dtype
     if isinstance(dtype, np.dtype) or getattr(dtype, "na_value", None) is not pd.NA:
         return values
@@ -156,29 +147,24 @@ def _with_text_fills(source: pd.Series, cells: Any, field: Field, patches: Seque
     cells = pa.array(cells, from_pandas=True) if isinstance(cells, np.ndarray) else cells
     spelled = pa.concat_arrays([each.values for each in patches])
     codes, labels = labels_of(cells)
-    values: dict[str, Any] = {}
-    for fill in map(text.decode, pc.unique(spelled).to_pylist()):
-        if fill in labels:
-            values[fill] = source.iloc[int((codes == labels.index(fill)).argmax())]
-        else:
-            values[fill] = _as_value(fill, source, cells.type, field)
-    return _assigned(source, where, [values[text.decode(each)] for each in spelled.to_pylist()])
+    kind = _type_of_dtype(source.cat.categories.dtype) if source.dtype == "category" else cells.type
 
+    @cache
+    def value_of(cell: bytes) -> Any:
+        if (fill := text.decode(cell)) in labels:
+            return source.iloc[int((codes == labels.index(fill)).argmax())]
+        if text.is_text(kind) or not holds(kind, field):
+            return fill
+        return fills_as(pa.array([cell]), kind)[0].as_py()
 
-def _as_value(fill: str, source: pd.Series, kind: pa.DataType, field: Field) -> Any:
-    if source.dtype == "category":
-        kind = _type_of_dtype(source.cat.categories.dtype)
-    if text.is_text(kind) or not holds(kind, field):
-        return fill
-    return fills_as(pa.array([text.encode(fill)]), kind)[0].as_py()
+    return _assigned(source, where, [value_of(each) for each in spelled.to_pylist()])
 
 
 def _assigned(source: pd.Series, where: Mask, fills: list[Any]) -> pd.Series:
     column = source.copy()
     if column.dtype == "category":
-        column = column.cat.add_categories(
-            [each for each in dict.fromkeys(fills) if each not in column.cat.categories]
-        )
+        new = [each for each in dict.fromkeys(fills) if each not in column.cat.categories]
+        column = column.cat.add_categories(new)
     try:
         column.iloc[np.flatnonzero(where)] = pd.array(fills, dtype=column.dtype)
     except (TypeError, ValueError):
