@@ -103,16 +103,20 @@ def test_no_values_stay_empty(rule, x):
     assert "no values" in next(iter(fit.fitted.notices))
 
 
-def test_slow_tails_take_any_finite_value_and_invert(rule):
-    slow = (
-        rule
-        if rule == "auto"
-        else "+".join(f"{step}{',' if ':' in step else ':'}tails=slow" for step in rule.split("+"))
-    )
-    far = np.array([-1e300, -1e6, -50, 50, 1e6, 1e300])
-    fit = OneColumn(slow, SKEWED)
+def with_tails(rule, shape):
+    if rule == "auto":
+        return rule
+    return "+".join(f"{step}{',' if ':' in step else ':'}tails={shape}" for step in rule.split("+"))
+
+
+@pytest.mark.parametrize(("shape", "most"), [("slow", 450), ("linear", np.finfo("f4").max)])
+@pytest.mark.parametrize("unit", [1e-200, 1, 1e200])
+def test_tails_take_any_finite_value_and_invert(rule, shape, most, unit):
+    far = np.array([50 * unit, 1e6 * unit, 1e40 * unit, 1e300, np.finfo(float).max])
+    far = np.concatenate([-far[::-1], far])
+    fit = OneColumn(with_tails(rule, shape), SKEWED * unit)
     assert (np.diff(fit(far)) > 0).all()
-    assert np.abs(fit(far)).max() < 250
+    assert rule == "auto" or np.abs(fit(far) - fit([unit])).max() < most
     np.testing.assert_allclose(fit.inverse(fit(far)), far, rtol=1e-9)
 
 

@@ -151,6 +151,15 @@ def test_ties_take_the_middle_of_their_share_and_ranks_stop_at_the_ends():
     np.testing.assert_allclose(fit([-1, 0, 1, 1.5, 3, 4]), [0, 0.3, 0.65, 0.7, 0.9, 1])
 
 
+@pytest.mark.parametrize("rule", ["quantile:output=normal", "sinh-arcsinh", "log:tails=linear"])
+def test_linear_tails_go_on_at_the_slope_of_the_last_unit(rule):
+    fit, steps = OneColumn(rule, GAMMA), np.array([0.5, 1, 10, 1e6])
+    for end, sign in ((GAMMA.min(), -1), (GAMMA.max(), 1)):
+        y = fit([end])[0]
+        last_unit = end - fit.inverse([y - sign])[0]
+        np.testing.assert_allclose(fit.inverse(y + sign * steps), end + last_unit * steps, 1e-12)
+
+
 def test_a_bin_inverts_to_its_median():
     fit = OneColumn("quantile:bins=3", [1, 2, 4, 10, 20, 40, 100, 200, 400])
     np.testing.assert_allclose(fit.inverse([0, 0.25, 0.5, 1]), [2, 11, 20, 200])

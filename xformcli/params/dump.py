@@ -10,7 +10,7 @@ from xformcli.core import limits
 from xformcli.core.errors import DataError
 from xformcli.params.model import FORMAT, Column, Fit, Params
 from xformcli.params.profile import profile_document
-from xformcli.steps.step import Step
+from xformcli.params.steps import dump_step
 
 
 def to_bytes(params: Params) -> bytes:
@@ -63,7 +63,7 @@ def _column(column: Column) -> dict[str, Any]:
     fit = column.fit
     return {
         "missing": {"strategy": column.strategy.name, **_fill(fit)},
-        "steps": [_step(step) for step in fit.steps],
+        "steps": [dump_step(step) for step in fit.steps],
         **_without_empty(
             range=fit.range,
             nonnegative=column.is_nonnegative,
@@ -83,19 +83,8 @@ def _fill(fit: Fit) -> dict[str, Any]:
 
 
 def _group(key: tuple[str, ...], fit: Fit) -> dict[str, Any]:
-    steps = [_step(step) for step in fit.steps]
+    steps = [dump_step(step) for step in fit.steps]
     return {"key": list(key), **_fill(fit), "steps": steps, **_without_empty(range=fit.range)}
-
-
-def _step(step: Step) -> dict[str, Any]:
-    entry: dict[str, Any] = {"transform": step.transform.name, "params": step.transform.params}
-    if step.standardize:
-        entry["standardize"] = {"mean": step.standardize.mean, "std": step.standardize.std}
-    if step.tails:
-        entry["tails"] = {"low": step.tails.low._asdict(), "high": step.tails.high._asdict()}
-    if step.saturates:
-        entry["saturate"] = True
-    return entry
 
 
 def compact(value: Any) -> bytes:

@@ -9,7 +9,7 @@ import numpy as np
 
 from xformcli.core import limits
 from xformcli.core.checked import Node
-from xformcli.core.errors import ParamsError, printable, quote, suggestion
+from xformcli.core.errors import ParamsError, printable, quote
 from xformcli.core.options import INVALID_MODES
 from xformcli.missing import AUTO, REGRESSION, STRATEGIES
 from xformcli.missing.base import Fill
@@ -17,10 +17,7 @@ from xformcli.missing.regression import Regression
 from xformcli.params.csv_facts import CsvFacts
 from xformcli.params.model import FORMAT, Column, Fit, Params
 from xformcli.params.profile import read_profile
-from xformcli.steps.step import Step
-from xformcli.steps.tails import End, SlowTails
-from xformcli.transforms import TRANSFORMS
-from xformcli.transforms.zscore import ZScore
+from xformcli.params.steps import load_step
 
 _COLUMN_KEYS = (
     *("missing", "steps", "range", "groups", "profile", "auto", "rule"),
@@ -118,7 +115,7 @@ def _column(node: Node, key_length: int) -> Column:
         elif "value" in holder.value:
             holder["value"].fail(f"has no use with the strategy {strategy.name}")
         low_high = entry.optional("range", lambda each: each.ascending(2).tolist(), None)
-        steps = tuple(map(_step, entry["steps"].items()))
+        steps = tuple(map(load_step, entry["steps"].items()))
         return Fit(steps, fill, (low_high[0], low_high[1]) if low_high else None)
 
     whole, groups = fit(node, missing), {}
@@ -140,43 +137,6 @@ def _column(node: Node, key_length: int) -> Column:
         node.optional("rule", Node.text, None),
         node.optional("profile", read_profile, None),
     )
-
-
-def _step(node: Node) -> Step:
-    node.only(("transform", "params", "standardize", "tails", "saturate"))
-    name = node["transform"].text()
-    if name not in TRANSFORMS:
-        node["transform"].fail(
-            f"is {quote(name)}, an unknown transform", suggestion(name, TRANSFORMS)
-        )
-    step = Step(
-        TRANSFORMS[name].kind.from_params(node["params"]),
-        node.optional("standardize", _standardize, None),
-        node.optional("tails", _tails, None),
-        node.optional("saturate", Node.flag, False),
-    )
-    if step.tails:
-        x, y, _ = np.array([step.tails.low, step.tails.high]).T
-        if not (np.abs(step.forward(x) - y) <= 1e-6 * (1 + np.abs(y))).all():
-            hint = (
-                "After editing a step's numbers, remove its tails, or fit with the numbers given."
-            )
-            node["tails"].fail("do not meet the step's formula", hint)
-    return step
-
-
-def _standardize(node: Node) -> ZScore:
-    return ZScore(mean=node.only(("mean", "std"))["mean"].number(), std=node["std"].positive())
-
-
-def _tails(node: Node) -> SlowTails:
-    low, high = (
-        End(end.only(End._fields)["x"].number(), end["y"].number(), end["width"].positive())
-        for end in (node.only(("low", "high"))["low"], node["high"])
-    )
-    if low.x > high.x or low.y > high.y:
-        node["high"].fail("must not be below low")
-    return SlowTails(low, high)
 
 
 def _regression(node: Node, columns: Mapping[str, Column]) -> Regression:

@@ -11,13 +11,14 @@ from xformcli.missing import STRATEGIES
 from xformcli.missing.base import Strategy
 from xformcli.numbers import POINT
 from xformcli.numbers.marks import typed_number
+from xformcli.steps.tails import TAIL_CHOICES
 from xformcli.transforms import AUTO, TRANSFORMS
 from xformcli.transforms.shared.base import Given, Transform
 
 MOST_STEPS = 20
 _COMMON_OPTIONS: dict[str, Callable[[Node], Any]] = {
     "standardize": Node.flag,
-    "tails": lambda node: node.choice(("slow", "formula")),
+    "tails": lambda node: node.choice(TAIL_CHOICES),
 }
 
 

@@ -1,4 +1,4 @@
-"""A step: a fitted transform, with standardizing and slow tails around it."""
+"""A step: a fitted transform, with standardizing and tails around it."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ import numpy as np
 
 from xformcli.core.arrays import Floats
 from xformcli.core.errors import DataError, XformError
-from xformcli.steps.tails import SlowTails
+from xformcli.steps.tails import TAILS, Tails
 from xformcli.summary.column import Summary
 from xformcli.transforms.shared.base import Given, Notify, Transform
 from xformcli.transforms.shared.linear import Linear
@@ -22,7 +22,7 @@ INVERSE_TOLERANCE = 1e-9
 class Step:
     transform: Transform
     standardize: ZScore | None = None
-    tails: SlowTails | None = None
+    tails: Tails | None = None
     saturates: bool = False
     """Whether an output too large for float64 becomes the largest float, rather than invalid."""
 
@@ -65,8 +65,8 @@ def fit_step(kind: type[Transform], options: Given, summary: Summary, notify: No
             moments = summary.map(step.forward).moments
             step = replace(step, standardize=ZScore(mean=moments.mean, std=moments.std or 1.0))
         _check_precision(step, summary, bare=options.get("standardize") is False, notify=notify)
-        if given["tails"] == "slow":
-            step = replace(step, tails=SlowTails.fit(summary, step.forward, step.inverse))
+        if tails := TAILS.get(given["tails"]):
+            step = replace(step, tails=tails.fit(summary, step.forward, step.inverse))
     return step
 
 

@@ -1,11 +1,15 @@
-"""Slow tails: past the fitted range, y = y_end ± 0.3·ln(1 + d/(0.3·width)).
+"""Tails: what a step does past the fitted range, in place of its formula.
 
-d is the distance past the end, and `width` the span in x of the last unit of output.
+At a distance d past an end, the output is that end's plus or minus a rise, which depends on
+d/width. `width` is the span in x of the last unit of output.
 """
 
+import math
+import sys
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -13,7 +17,8 @@ from xformcli.core.arrays import Floats, Mask
 from xformcli.summary.column import Summary
 from xformcli.transforms.shared.base import plus
 
-RISE = 0.3
+SLOW_RISE = 0.3
+LONGEST_LINE = 1e30
 
 
 class End(NamedTuple):
@@ -23,7 +28,10 @@ class End(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SlowTails:
+class Tails(ABC):
+    """Distances are halved throughout, so that none between two finite values overflows."""
+
+    shape: ClassVar[str]
     low: End
     high: End
 
@@ -33,10 +41,10 @@ class SlowTails:
         summary: Summary,
         forward: Callable[[Floats], Floats],
         inverse: Callable[[Floats], Floats],
-    ) -> "SlowTails":
+    ) -> Self:
         x = summary.values[[0, -1]]
         y = forward(x)
-        widths = np.abs(x) + (x == 0)
+        widths = np.where(x == 0, 1.0, np.abs(x))
         if y[1] > y[0]:
             # Where the whole output spans less than a unit, its mean slope stands in.
             unit = min(1.0, y[1] - y[0])
@@ -46,10 +54,18 @@ class SlowTails:
             raise OverflowError
         return cls(*(End(*map(float, end)) for end in zip(x, y, widths, strict=True)))
 
+    @abstractmethod
+    def _rise(self, half_distance: Floats, width: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _half_distance(self, rise: Floats, width: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _rise_formula(self, end: End) -> str: ...
+
     def formulas(self) -> list[str]:
         return [
-            f"for x {side} {end.x:.6g}: y = {end.y:.6g} {sign} "
-            f"{RISE}*ln(1 + |{plus('x', -end.x)}|/{RISE * end.width:.6g})"
+            f"for x {side} {end.x:.6g}: y = {end.y:.6g} {sign} {self._rise_formula(end)}"
             for side, sign, end in (("<", "-", self.low), (">", "+", self.high))
         ]
 
@@ -58,17 +74,58 @@ class SlowTails:
         for beyond, sign, end in ((x < self.low.x, -1, self.low), (x > self.high.x, 1, self.high)):
             if beyond.any():
                 end_x, end_y, width = _at(beyond, end)
-                # In halves and logs, so that no finite x overflows.
-                ratio = np.log(np.abs(x[beyond] / 2 - end_x / 2)) - np.log(RISE * width / 2)
-                y[beyond] = end_y + sign * RISE * np.logaddexp(0, ratio)
+                y[beyond] = end_y + sign * self._rise(np.abs(x[beyond] / 2 - end_x / 2), width)
 
     def extend_inverse(self, y: Floats, x: Floats) -> None:
         """Overwrite `x` where `y` is past either end."""
         for beyond, sign, end in ((y < self.low.y, -1, self.low), (y > self.high.y, 1, self.high)):
             if beyond.any():
                 end_x, end_y, width = _at(beyond, end)
-                rise = np.abs(y[beyond] - end_y) / RISE
-                x[beyond] = end_x - sign * np.exp(rise + np.log(RISE * width)) * np.expm1(-rise)
+                half = end_x / 2 + sign * self._half_distance(np.abs(y[beyond] - end_y), width)
+                # Rounding must not carry the largest float over the edge.
+                most = sys.float_info.max / 2
+                x[beyond] = 2 * np.where(
+                    np.abs(half) < most * (1 + 1e-9), half.clip(-most, most), half
+                )
+
+
+class SlowTails(Tails):
+    """rise = 0.3·ln(1 + d/(0.3·width)): outliers stay small, and the inverse is exponential."""
+
+    shape = "slow"
+
+    def _rise(self, half_distance: Floats, width: Floats) -> Floats:
+        ratio = np.log(half_distance) - np.log(SLOW_RISE * width / 2)
+        return SLOW_RISE * np.logaddexp(0, ratio)
+
+    def _half_distance(self, rise: Floats, width: Floats) -> Floats:
+        rise = rise / SLOW_RISE
+        return -np.exp(rise + np.log(SLOW_RISE * width / 2)) * np.expm1(-rise)
+
+    def _rise_formula(self, end: End) -> str:
+        return f"{SLOW_RISE}*ln(1 + |{plus('x', -end.x)}|/{SLOW_RISE * end.width:.6g})"
+
+
+class LinearTails(Tails):
+    """rise = d/width. Past 1e30 it goes on as a logarithm, so that no finite x overflows."""
+
+    shape = "linear"
+
+    def _rise(self, half_distance: Floats, width: Floats) -> Floats:
+        line = half_distance / width * 2
+        excess = np.log(half_distance) - np.log(width) - math.log(LONGEST_LINE / 2)
+        return np.where(line > LONGEST_LINE, LONGEST_LINE * (1 + excess), line)
+
+    def _half_distance(self, rise: Floats, width: Floats) -> Floats:
+        far = np.exp(rise / LONGEST_LINE - 1 + np.log(width) + math.log(LONGEST_LINE / 2))
+        return np.where(rise > LONGEST_LINE, far, rise / 2 * width)
+
+    def _rise_formula(self, end: End) -> str:
+        return f"|{plus('x', -end.x)}|/{end.width:.6g}"
+
+
+TAILS: dict[str, type[Tails]] = {kind.shape: kind for kind in (LinearTails, SlowTails)}
+TAIL_CHOICES = (*TAILS, "formula")
 
 
 def _at(rows: Mask, end: End) -> list[Any]:

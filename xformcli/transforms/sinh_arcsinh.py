@@ -45,7 +45,7 @@ class SinhArcsinh(Differentiable):
 
     @classmethod
     def defaults(cls, given: Given) -> Given:
-        return {"standardize": True, "tails": "slow"}
+        return {"standardize": True, "tails": "linear"}
 
     def _angle(self, x: Floats) -> Floats:
         angle = x - self.loc

@@ -57,11 +57,11 @@ class Quantile(Transform):
     @classmethod
     def defaults(cls, given: Given) -> Given:
         normal = given.get("output") == "normal"
-        if "bins" in given and (normal or given.get("tails") == "slow"):
-            raise UsageError("quantile bins go with neither output=normal nor tails=slow")
+        if "bins" in given and (normal or given.get("tails", "formula") != "formula"):
+            raise UsageError("quantile bins go with neither output=normal nor tails")
         if given.get("smooth") and not normal:
             raise UsageError("quantile.smooth needs output=normal")
-        return {"tails": "slow"} if normal else {}
+        return {"tails": "linear"} if normal else {}
 
     @classmethod
     def from_params(cls, node: Node) -> Transform:
