@@ -7,14 +7,13 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rules import RULES, domain, in_domain, merges, with_tails
 from support import OneColumn, column, document_of
 
 import xformcli
 from xformcli.passes.fitting import survey
-from xformcli.transforms import ABOUT, TRANSFORMS
+from xformcli.transforms import TRANSFORMS
 
-VARIANTS = ["quantile:output=normal", "arcsinh:loc=fit", "log:shift=fit", "log+zscore"]
-RULES = [*ABOUT, *VARIANTS]
 pytestmark = pytest.mark.parametrize("rule", RULES)
 
 SHAPES = [
@@ -37,58 +36,70 @@ samples = st.builds(
 written = st.lists(st.integers(-(10**7), 10**7), min_size=2, max_size=30).map(
     lambda cents: np.array(cents) / 100
 )
-SKEWED = np.random.default_rng(0).gamma(1.5, size=3000) - 0.4
+
+
+@pytest.fixture
+def skewed(rule):
+    return in_domain(rule, np.random.default_rng(0).gamma(1.5, size=3000) - 0.4)
 
 
 @given(samples | written)
 def test_keeps_order_and_distinct_values_and_inverts(rule, x):
+    x = in_domain(rule, x)
     fit, distinct = OneColumn(rule, x), np.unique(x)
+    if merges(rule):
+        assert (np.diff(fit(distinct)) >= 0).all()
+        distinct = np.unique(distinct.clip(*np.quantile(x, [0.02, 0.98])))
     y = fit(distinct)
     assert np.isfinite(y).all()
     assert (np.diff(y) > 0).all()
     assert (np.abs(fit.inverse(y) - distinct) <= 1e-9 * (np.abs(distinct) + x.std()) + 1e-15).all()
 
 
-def test_survives_the_params_file(rule, tmp_path):
-    fit, new = OneColumn(rule, SKEWED), column(SKEWED[:200] * 1.01)
+def test_survives_the_params_file(rule, skewed, tmp_path):
+    fit, new = OneColumn(rule, skewed), column(skewed[:200] * 0.99)
     fit.fitted.save(tmp_path / "p.json")
     for restored in (xformcli.load(tmp_path / "p.json"), pickle.loads(pickle.dumps(fit.fitted))):
         assert restored.apply(new).equals(fit.fitted.apply(new))
         assert document_of(restored) == document_of(fit.fitted)
 
 
-def test_gaps_stay_gaps_and_take_no_part(rule):
-    gappy = np.insert(SKEWED, [0, 7, 3000], np.nan)
+def test_gaps_stay_gaps_and_take_no_part(rule, skewed):
+    gappy = np.insert(skewed, [0, 7, 3000], np.nan)
     fit = OneColumn(rule, gappy)
     np.testing.assert_array_equal(
-        fit(gappy), np.insert(OneColumn(rule, SKEWED)(SKEWED), [0, 7, 3000], np.nan)
+        fit(gappy), np.insert(OneColumn(rule, skewed)(skewed), [0, 7, 3000], np.nan)
     )
     np.testing.assert_array_equal(np.isnan(fit.inverse(fit(gappy))), np.isnan(gappy))
 
 
-def test_many_blocks_equal_one(rule, monkeypatch):
-    expected = OneColumn(rule, SKEWED)(SKEWED)
+def test_many_blocks_equal_one(rule, skewed, monkeypatch):
+    expected = OneColumn(rule, skewed)(skewed)
     monkeypatch.setattr(survey, "batch_rows_for", lambda columns: 37)
-    table = pa.Table.from_batches(pa.table({"x": SKEWED}).to_batches(11))
+    table = pa.Table.from_batches(pa.table({"x": skewed}).to_batches(11))
     np.testing.assert_array_equal(xformcli.fit(table, {"x": rule}).apply(table)["x"], expected)
 
 
-def test_row_order_does_not_matter(rule):
+def test_row_order_does_not_matter(rule, skewed):
     np.testing.assert_array_equal(
-        OneColumn(rule, np.sort(SKEWED))(SKEWED), OneColumn(rule, SKEWED)(SKEWED)
+        OneColumn(rule, np.sort(skewed))(skewed), OneColumn(rule, skewed)(skewed)
     )
 
 
 @pytest.mark.parametrize("unit", [1e-16, 1e-3, 7e5, 1e16])
-def test_units_do_not_matter(rule, unit):
-    plain, y = OneColumn(rule, SKEWED)(SKEWED), OneColumn(rule, SKEWED * unit)(SKEWED * unit)
-    assert (np.diff(y[np.argsort(SKEWED)]) > 0).all()
-    if rule != "yeojohnson":  # its formula adds 1
+def test_units_do_not_matter(rule, skewed, unit):
+    scaled = f"logit:max={unit}" if rule == "logit" else rule
+    plain, y = OneColumn(rule, skewed)(skewed), OneColumn(scaled, skewed * unit)(skewed * unit)
+    order = np.argsort(skewed)
+    np.testing.assert_array_equal(np.sign(np.diff(y[order])), np.diff(plain[order]) > 0)
+    y = y / {"sqrt": np.sqrt(unit), "winsorize": unit}.get(rule, 1)
+    if rule not in ("yeojohnson", "log1p"):  # their formulas add 1
         np.testing.assert_allclose(y - y.mean(), plain - plain.mean(), atol=1e-5)
 
 
 @pytest.mark.parametrize("x", [[0.1] * 7, [0.0] * 3, [-5e20] * 2, [42.0]])
 def test_a_constant_gives_a_finite_constant_that_inverts(rule, x):
+    x = in_domain(rule, x)
     fit = OneColumn(rule, x)
     assert np.isfinite(fit(x)).all()
     assert len(set(fit(x))) == 1
@@ -103,35 +114,38 @@ def test_no_values_stay_empty(rule, x):
     assert "no values" in next(iter(fit.fitted.notices))
 
 
-def with_tails(rule, shape):
-    if rule == "auto":
-        return rule
-    return "+".join(f"{step}{',' if ':' in step else ':'}tails={shape}" for step in rule.split("+"))
-
-
 @pytest.mark.parametrize(("shape", "most"), [("slow", 450), ("linear", np.finfo("f4").max)])
 @pytest.mark.parametrize("unit", [1e-200, 1, 1e200])
-def test_tails_take_any_finite_value_and_invert(rule, shape, most, unit):
+def test_tails_take_any_finite_value_and_invert(rule, skewed, shape, most, unit):
+    if merges(rule):
+        with pytest.raises(xformcli.UsageError, match="tails"):
+            OneColumn(with_tails(rule, shape), skewed)
+        return
+    rule = "sqrt:standardize=true" if rule == "sqrt" else rule  # beside 1e100 a rise is lost
+    unit = unit if domain(rule)[1] == np.inf else min(unit, 1)
     far = np.array([50 * unit, 1e6 * unit, 1e40 * unit, 1e300, np.finfo(float).max])
     far = np.concatenate([-far[::-1], far])
-    fit = OneColumn(with_tails(rule, shape), SKEWED * unit)
+    fit = OneColumn(with_tails(rule, shape), skewed * unit)
     assert (np.diff(fit(far)) > 0).all()
     assert rule == "auto" or np.abs(fit(far) - fit([unit])).max() < most
     np.testing.assert_allclose(fit.inverse(fit(far)), far, rtol=1e-9)
 
 
-def test_each_group_gets_the_fit_that_it_would_alone(rule):
-    frame = column(SKEWED * np.tile([1, 30, -2], 1000)).assign(g=list("abc") * 1000)
+def test_each_group_gets_the_fit_that_it_would_alone(rule, skewed):
+    frame = column(in_domain(rule, skewed * np.tile([1, 30, -2], 1000))).assign(
+        g=list("abc") * 1000
+    )
     fitted = xformcli.fit(frame, {"x": rule}, by="g")
     result = fitted.apply(frame)
     for _, part in frame.groupby("g"):
-        alone = OneColumn(rule, part["x"])(part["x"])
-        np.testing.assert_allclose(result["x"][part.index], alone, atol=1e-12)
-    np.testing.assert_allclose(fitted.invert(result)["x"], frame["x"], atol=1e-8)
+        alone = OneColumn(rule, part["x"])
+        np.testing.assert_allclose(result["x"][part.index], alone(part["x"]), atol=1e-12)
+        restored = alone.inverse(alone(part["x"]))
+        np.testing.assert_allclose(fitted.invert(result)["x"][part.index], restored, atol=1e-8)
 
 
-def test_is_stored_under_a_registered_name(rule):
-    stored = OneColumn(rule, SKEWED).step["transform"]
+def test_is_stored_under_a_registered_name(rule, skewed):
+    stored = OneColumn(rule, skewed).step["transform"]
     assert TRANSFORMS[stored].kind.name == stored
     assert rule == "auto" or rule.startswith(stored)
 
@@ -139,7 +153,7 @@ def test_is_stored_under_a_registered_name(rule):
 @pytest.mark.parametrize("invalid", ["missing", "clip"])
 def test_columns_worked_on_together_equal_each_on_its_own(rule, invalid):
     rng = np.random.default_rng(0)
-    columns = {f"x{at}": shape(rng, 60) * 1.0 for at, shape in enumerate(4 * SHAPES)}
+    columns = {f"x{at}": in_domain(rule, shape(rng, 60)) for at, shape in enumerate(4 * SHAPES)}
     train = pa.table(columns)
     later = pa.table(
         {name: [*x, *(-9 * x), np.nan, np.inf, 0, 1e300] for name, x in columns.items()}

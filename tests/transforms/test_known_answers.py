@@ -5,10 +5,13 @@ import json
 import mpmath
 import numpy as np
 import pytest
-from scipy import optimize, stats
+from scipy import optimize, special, stats
 from support import OneColumn, document_of
 
 from xformcli import DataError, UsageError
+from xformcli.summary.column import Summary
+from xformcli.transforms.boxcox import BoxCox
+from xformcli.transforms.yeojohnson import YeoJohnson
 
 RNG = np.random.default_rng(1)
 GAMMA, HEAVY = RNG.gamma(2, 3, 2000), 5 * RNG.standard_t(1.5, 2000) + 2
@@ -26,6 +29,17 @@ def log_likelihood(fit, x):
     [
         ("log", np.log(GAMMA)),
         ("log:shift=2", np.log(GAMMA + 2)),
+        ("log:base=10", np.log10(GAMMA)),
+        ("log:base=e", np.log(GAMMA)),
+        ("log:base=3,shift=1", np.emath.logn(3, GAMMA + 1)),
+        ("log1p", np.log1p(GAMMA)),
+        ("sqrt", np.sqrt(GAMMA)),
+        ("logit:max=100", special.logit(GAMMA / 100)),
+        ("winsorize", GAMMA.clip(*np.quantile(GAMMA, [0.01, 0.99]))),
+        ("winsorize:p=0.1,lower=0.2", GAMMA.clip(*np.quantile(GAMMA, [0.2, 0.9]))),
+        ("winsorize:upper=0.95", GAMMA.clip(None, np.quantile(GAMMA, 0.95))),
+        ("winsorize:upper=0.05", GAMMA.clip(None, np.quantile(GAMMA, 0.95))),
+        ("winsorize+zscore", stats.zscore(GAMMA.clip(*np.quantile(GAMMA, [0.01, 0.99])))),
         ("boxcox", stats.zscore(stats.boxcox(GAMMA)[0])),
         ("boxcox:lambda=0.5,standardize=false", stats.boxcox(GAMMA, 0.5)),
         ("boxcox:lambda=0,standardize=false", np.log(GAMMA)),
@@ -62,6 +76,68 @@ def test_darwins_plants_give_the_published_lambda():
     """Yeo and Johnson (2000)."""
     x = [6.1, -8.4, 1.0, 2.0, 0.7, 2.9, 3.5, 5.1, 1.8, 3.6, 7.0, 3.0, 9.3, 7.5, -6.0]
     assert OneColumn("yeojohnson", x).params["lambda"] == pytest.approx(1.305, abs=5e-4)
+
+
+@pytest.mark.parametrize("rows", [15, 2000])
+def test_lambdas_interval_is_where_scipys_likelihood_has_fallen_enough(rows):
+    x = GAMMA[:rows]
+    fit = BoxCox(lambda_=OneColumn("boxcox", x).params["lambda"], shift=0.0)
+    assert fit.lambda_interval(Summary.of(x)) == pytest.approx(stats.boxcox(x, alpha=0.05)[2], 1e-6)
+    best = OneColumn("yeojohnson", x - 4).params["lambda"]
+    low, high = YeoJohnson(lambda_=best).lambda_interval(Summary.of(x - 4))
+    assert low < best < high
+    for end in (low, high):
+        fall = stats.yeojohnson_llf(best, x - 4) - stats.yeojohnson_llf(end, x - 4)
+        assert fall == pytest.approx(stats.chi2.ppf(0.95, 1) / 2)
+
+
+@pytest.mark.parametrize("exponent", [-1, 0, 1 / 3, 0.5, 1, 2])
+def test_a_rounded_lambda_is_the_power_that_made_the_data(exponent):
+    normal = stats.norm.ppf((np.arange(1000) + 0.5) / 1000)
+    x = special.inv_boxcox(0.25 * normal / max(exponent, 1), exponent)
+    assert OneColumn("boxcox:lambda=round", x).params["lambda"] == exponent
+
+
+def test_lambda_is_not_rounded_out_of_its_interval():
+    x = special.inv_boxcox(stats.norm.ppf((np.arange(5000) + 0.5) / 5000), 0.17)
+    fit = OneColumn("boxcox:lambda=round", x)
+    assert fit.params == OneColumn("boxcox", x).params
+    assert "not rounded" in next(iter(fit.fitted.notices))
+
+
+def test_logs_of_whole_powers_are_whole():
+    for base in (2, 10):
+        x = [float(base**each) for each in range(1, 16)]
+        assert OneColumn(f"log:base={base}", x)(x).tolist() == list(range(1, 16))
+
+
+def test_logit_has_room_for_its_ends_and_inverts_to_within_them():
+    fit = OneColumn("logit", [0, 0.02, 0.5, 0.9, 1])
+    np.testing.assert_allclose(fit([0, 0.02, 0.9, 1]), np.log([0.01, 2 / 98, 9, 100]))
+    assert fit.inverse([-1e9, -5, *fit([0, 1]), 5, 1e9]).tolist() == [0, 0, 0, 1, 1, 1]
+    assert np.isfinite(OneColumn("logit", [0.2, 0.7])([0, 1])).all()
+
+
+@pytest.mark.parametrize(
+    ("rule", "bad", "message"),
+    [
+        ("logit", 1.5, "logit:max=100"),
+        ("logit", -0.1, "from 0 to its max"),
+        ("log1p", -1, "above -1"),
+        ("sqrt:shift=0", -1e-9, "at least 0"),
+    ],
+)
+def test_a_value_outside_a_domain_is_invalid(rule, bad, message):
+    with pytest.raises(DataError, match=message):
+        OneColumn(rule, [0, 0.5, bad])
+    assert np.isnan(OneColumn(rule, [0, 0.5])([0, bad], invalid="missing")).tolist() == [
+        False,
+        True,
+    ]
+
+
+def test_a_negative_root_inverts_to_zero():
+    assert OneColumn("sqrt", [0, 1, 9]).inverse([-2, 0, 2]).tolist() == [0, 0, 4]
 
 
 def test_nists_hardest_mean_and_sd():
@@ -217,6 +293,9 @@ def test_ranks_of_a_million_rows(make):
         ("quantile:bins=10001", "10,000"),
         ("quantile:bins=4,output=normal", "neither"),
         ("minmax:min=2,max=1", "above"),
+        ("log:base=1", "above 1"),
+        ("winsorize:p=0.5", "under 0.5"),
+        ("winsorize:upper=99", "share"),
         ("auto:x=1", "no parameters"),
         ("log+", "unknown transform"),
     ],

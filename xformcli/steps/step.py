@@ -12,7 +12,9 @@ from xformcli.core.errors import DataError, XformError
 from xformcli.steps.tails import TAILS, Tails
 from xformcli.summary.column import Summary
 from xformcli.transforms.shared.base import Given, Notify, Transform
+from xformcli.transforms.shared.formula import Formula
 from xformcli.transforms.shared.linear import Linear
+from xformcli.transforms.shared.power import outside_domain
 from xformcli.transforms.zscore import ZScore
 
 INVERSE_TOLERANCE = 1e-9
@@ -27,20 +29,18 @@ class Step:
     """Whether an output too large for float64 becomes the largest float, rather than invalid."""
 
     def forward(self, x: Floats) -> Floats:
+        """Given a symbol for x, this gives the step's formula; and so does `inverse`."""
         with np.errstate(all="ignore"):
-            y = self.transform.forward(x)
-            if self.standardize:
-                y = self.standardize.forward(y)
-            if self.tails:
-                self.tails.extend_forward(x, y)
-        return y.clip(-sys.float_info.max, sys.float_info.max, out=y) if self.saturates else y
+            y = (self.transform.formula if isinstance(x, Formula) else self.transform.forward)(x)
+            y = self.standardize.forward(y) if self.standardize else y
+            y = self.tails.extend_forward(x, y) if self.tails else y
+        return np.clip(y, -sys.float_info.max, sys.float_info.max, out=y) if self.saturates else y
 
     def inverse(self, y: Floats) -> Floats:
+        undo = self.transform.inverse_formula if isinstance(y, Formula) else self.transform.inverse
         with np.errstate(all="ignore"):
-            x = self.transform.inverse(self.standardize.inverse(y) if self.standardize else y)
-            if self.tails:
-                self.tails.extend_inverse(y, x)
-        return x
+            x = undo(self.standardize.inverse(y) if self.standardize else y)
+            return self.tails.extend_inverse(y, x) if self.tails else x
 
 
 def forward(steps: Sequence[Step], x: Floats) -> Floats:
@@ -57,8 +57,11 @@ def inverse(steps: Sequence[Step], y: Floats) -> Floats:
 
 
 def fit_step(kind: type[Transform], options: Given, summary: Summary, notify: Notify) -> Step:
-    """Fit one step to a summary that holds at least one value, all within the domain."""
+    """Fit one step to a summary that holds at least one value, all above the domain's floor."""
     given = {"standardize": False, "tails": "formula", **kind.defaults(options), **options}
+    if summary.max >= kind.domain_ceiling(given):
+        problem, hint = outside_domain(kind.name, kind.domain_floor(given), summary.max)
+        raise DataError(f"the value {summary.max:.12g} {problem}", hint)
     with _within_float64(kind.name):
         step = Step(kind.fit(summary, given, notify))
         if given["standardize"]:

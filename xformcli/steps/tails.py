@@ -9,16 +9,18 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from xformcli.core.arrays import Floats, Mask
 from xformcli.summary.column import Summary
-from xformcli.transforms.shared.base import plus
+from xformcli.transforms.shared.formula import Formula, blank
 
 SLOW_RISE = 0.3
 LONGEST_LINE = 1e30
+_LEAST_HALF_DISTANCE = 1e-320  # its log is finite
 
 
 class End(NamedTuple):
@@ -55,79 +57,82 @@ class Tails(ABC):
         return cls(*(End(*map(float, end)) for end in zip(x, y, widths, strict=True)))
 
     @abstractmethod
-    def _rise(self, half_distance: Floats, width: Floats) -> Floats: ...
+    def plain_rise(self, distance: Floats, width: float) -> Floats:
+        """The rise for people to read, without the care that float64 needs."""
 
     @abstractmethod
-    def _half_distance(self, rise: Floats, width: Floats) -> Floats: ...
+    def _rise(self, half_distance: Floats, width: float) -> Floats: ...
 
     @abstractmethod
-    def _rise_formula(self, end: End) -> str: ...
+    def _half_distance(self, rise: Floats, width: float) -> Floats: ...
 
-    def formulas(self) -> list[str]:
-        return [
-            f"for x {side} {end.x:.6g}: y = {end.y:.6g} {sign} {self._rise_formula(end)}"
-            for side, sign, end in (("<", "-", self.low), (">", "+", self.high))
-        ]
+    def extend_forward(self, x: Floats, y: Floats) -> Floats:
+        """`y`, overwritten where `x` is past either end."""
+        y = _overwrite(y, x < self.low.x, x, self.low, partial(self._forward, -1))
+        return _overwrite(y, x > self.high.x, x, self.high, partial(self._forward, 1))
 
-    def extend_forward(self, x: Floats, y: Floats) -> None:
-        """Overwrite `y` where `x` is past either end."""
-        for beyond, sign, end in ((x < self.low.x, -1, self.low), (x > self.high.x, 1, self.high)):
-            if beyond.any():
-                end_x, end_y, width = _at(beyond, end)
-                y[beyond] = end_y + sign * self._rise(np.abs(x[beyond] / 2 - end_x / 2), width)
+    def extend_inverse(self, y: Floats, x: Floats) -> Floats:
+        """`x`, overwritten where `y` is past either end."""
+        x = _overwrite(x, y < self.low.y, y, self.low, partial(self._inverse, -1))
+        return _overwrite(x, y > self.high.y, y, self.high, partial(self._inverse, 1))
 
-    def extend_inverse(self, y: Floats, x: Floats) -> None:
-        """Overwrite `x` where `y` is past either end."""
-        for beyond, sign, end in ((y < self.low.y, -1, self.low), (y > self.high.y, 1, self.high)):
-            if beyond.any():
-                end_x, end_y, width = _at(beyond, end)
-                half = end_x / 2 + sign * self._half_distance(np.abs(y[beyond] - end_y), width)
-                # Rounding must not carry the largest float over the edge.
-                most = sys.float_info.max / 2
-                x[beyond] = 2 * np.where(
-                    np.abs(half) < most * (1 + 1e-9), half.clip(-most, most), half
-                )
+    def _forward(self, sign: int, x: Floats, end: End) -> Floats:
+        half_distance = np.maximum(np.abs(x / 2 - end.x / 2), _LEAST_HALF_DISTANCE)
+        return self._rise(half_distance, end.width) * sign + end.y
+
+    def _inverse(self, sign: int, y: Floats, end: End) -> Floats:
+        half = self._half_distance(np.abs(y - end.y), end.width) * sign + end.x / 2
+        # Rounding must not carry the largest float over the edge.
+        most = sys.float_info.max / 2
+        return blank(np.clip(half, -most, most), np.abs(half) > most * (1 + 1e-9)) * 2
 
 
 class SlowTails(Tails):
-    """rise = 0.3·ln(1 + d/(0.3·width)): outliers stay small, and the inverse is exponential."""
+    """Outliers stay small, and the inverse is exponential."""
 
     shape = "slow"
 
-    def _rise(self, half_distance: Floats, width: Floats) -> Floats:
+    def plain_rise(self, distance: Floats, width: float) -> Floats:
+        return SLOW_RISE * np.log1p(distance / (SLOW_RISE * width))
+
+    def _rise(self, half_distance: Floats, width: float) -> Floats:
         ratio = np.log(half_distance) - np.log(SLOW_RISE * width / 2)
         return SLOW_RISE * np.logaddexp(0, ratio)
 
-    def _half_distance(self, rise: Floats, width: Floats) -> Floats:
+    def _half_distance(self, rise: Floats, width: float) -> Floats:
         rise = rise / SLOW_RISE
         return -np.exp(rise + np.log(SLOW_RISE * width / 2)) * np.expm1(-rise)
 
-    def _rise_formula(self, end: End) -> str:
-        return f"{SLOW_RISE}*ln(1 + |{plus('x', -end.x)}|/{SLOW_RISE * end.width:.6g})"
-
 
 class LinearTails(Tails):
-    """rise = d/width. Past 1e30 it goes on as a logarithm, so that no finite x overflows."""
+    """Past a rise of 1e30 the line goes on as a logarithm, so that no finite x overflows."""
 
     shape = "linear"
 
-    def _rise(self, half_distance: Floats, width: Floats) -> Floats:
-        line = half_distance / width * 2
-        excess = np.log(half_distance) - np.log(width) - math.log(LONGEST_LINE / 2)
-        return np.where(line > LONGEST_LINE, LONGEST_LINE * (1 + excess), line)
+    def plain_rise(self, distance: Floats, width: float) -> Floats:
+        return distance / width
 
-    def _half_distance(self, rise: Floats, width: Floats) -> Floats:
-        far = np.exp(rise / LONGEST_LINE - 1 + np.log(width) + math.log(LONGEST_LINE / 2))
+    def _rise(self, half_distance: Floats, width: float) -> Floats:
+        longest = np.minimum(width * (LONGEST_LINE / 2), sys.float_info.max)
+        far = LONGEST_LINE * (1 + np.log(half_distance) - np.log(longest))
+        return np.where(half_distance > longest, far, half_distance / width * 2)
+
+    def _half_distance(self, rise: Floats, width: float) -> Floats:
+        far = np.exp(rise / LONGEST_LINE + (np.log(width) + math.log(LONGEST_LINE / 2) - 1))
         return np.where(rise > LONGEST_LINE, far, rise / 2 * width)
-
-    def _rise_formula(self, end: End) -> str:
-        return f"|{plus('x', -end.x)}|/{end.width:.6g}"
 
 
 TAILS: dict[str, type[Tails]] = {kind.shape: kind for kind in (LinearTails, SlowTails)}
 TAIL_CHOICES = (*TAILS, "formula")
 
 
-def _at(rows: Mask, end: End) -> list[Any]:
-    """An end's numbers, which are arrays when each row has its own group's fit."""
-    return [np.broadcast_to(number, rows.shape)[rows] for number in end]
+def _overwrite(
+    results: Floats, rows: Mask, values: Floats, end: End, tail: Callable[[Floats, End], Floats]
+) -> Floats:
+    if isinstance(values, Formula):
+        return np.where(rows, tail(values, end), results)
+    if rows.any():
+        # An end's numbers are arrays when each row has its own group's fit.
+        numbers: Any = (np.broadcast_to(number, rows.shape)[rows] for number in end)
+        results[rows] = tail(values[rows], End(*numbers))
+    return results

@@ -22,7 +22,10 @@ class Entry(NamedTuple):
 
 
 TRANSFORMS = {
-    "log": Entry("log.Log", "ln(x + shift), for one long upper tail"),
+    "log": Entry("log.Log", "ln(x + shift), for one long upper tail; base=10 or another"),
+    "log1p": Entry("log1p.Log1p", "ln(1 + x), for counts and amounts that hold zeros"),
+    "sqrt": Entry("sqrt.Sqrt", "the square root, for counts with mild skew"),
+    "logit": Entry("logit.Logit", "ln(x/(1 - x)), for proportions, with room for 0 and 1"),
     "boxcox": Entry("boxcox.BoxCox", "a fitted power, for skewed positive data"),
     "yeojohnson": Entry("yeojohnson.YeoJohnson", "Box-Cox extended to zero and negative values"),
     "arcsinh": Entry("arcsinh.Arcsinh", "for signed data with two heavy tails"),
@@ -30,6 +33,7 @@ TRANSFORMS = {
     "zscore": Entry("zscore.ZScore", "(x - mean)/std, for Gaussian or scarce data"),
     "robust": Entry("robust.Robust", "(x - median)/IQR, which outliers do not move"),
     "minmax": Entry("minmax.MinMax", "from 0 to 1 on the fitted data"),
+    "winsorize": Entry("winsorize.Winsorize", "merges the outer 1% at each end, or the share p"),
     "quantile": Entry(
         "quantile.ranks.Quantile", "ranks, normal scores (output=normal) or bins (bins=N)"
     ),

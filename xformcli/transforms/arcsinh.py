@@ -9,7 +9,7 @@ import numpy as np
 from xformcli.core.arrays import Floats
 from xformcli.core.checked import Node
 from xformcli.summary.column import Summary
-from xformcli.transforms.shared.base import Given, Notify, number_or_fit, parameter, scaled
+from xformcli.transforms.shared.base import Given, Notify, number_or_fit, parameter
 from xformcli.transforms.shared.likelihood import Differentiable, at_bound, least_scale, most_likely
 from xformcli.transforms.sinh_arcsinh import fit_shape
 
@@ -54,6 +54,3 @@ class Arcsinh(Differentiable):
 
     def log_derivative(self, x: Floats) -> Floats:
         return -np.log(np.hypot(self.scale, x - self.loc))
-
-    def formula(self) -> str:
-        return f"asinh({scaled('x', self.loc, self.scale)})"

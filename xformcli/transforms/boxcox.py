@@ -14,16 +14,15 @@ from xformcli.core.arrays import Floats
 from xformcli.core.checked import Node
 from xformcli.summary.column import Summary
 from xformcli.transforms.shared import power
-from xformcli.transforms.shared.base import Given, Notify, parameter, plus, scaled
-from xformcli.transforms.shared.likelihood import Differentiable
+from xformcli.transforms.shared.base import Given, Notify, parameter
+from xformcli.transforms.shared.formula import blank
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class BoxCox(Differentiable):
+class BoxCox(power.Power):
     name = "boxcox"
-    options: ClassVar = {"lambda": Node.number, "shift": Node.number}
+    options: ClassVar = {"lambda": power.number_or_round, "shift": Node.number}
 
-    lambda_: float = parameter(Node.number)
     shift: float = parameter(Node.number)
     pivot: float = parameter(Node.positive, 1.0)
 
@@ -34,7 +33,7 @@ class BoxCox(Differentiable):
         if summary.is_constant:
             pivot = summary.min + shift
         exponent = given.get("lambda")
-        if exponent is None:
+        if not isinstance(exponent, float):
             room, lowest = power.headroom(summary), summary.min + shift
             bounds = power.exponent_bounds(
                 summary,
@@ -47,12 +46,9 @@ class BoxCox(Differentiable):
                 np.log((summary.values + shift) / pivot),
                 bounds,
                 notify,
+                rounded=exponent == "round",
             )
         return cls(lambda_=exponent, shift=shift, pivot=pivot if given["standardize"] else 1.0)
-
-    @classmethod
-    def defaults(cls, given: Given) -> Given:
-        return {"standardize": True}
 
     @classmethod
     def domain_floor(cls, given: Given) -> float:
@@ -65,17 +61,11 @@ class BoxCox(Differentiable):
 
     def forward(self, x: Floats) -> Floats:
         logs = self._logs(x)
-        logs[logs == -np.inf] = np.nan  # 0 is outside the domain for every λ
-        return power.power(logs, self.lambda_)
+        # 0 is outside the domain for every λ.
+        return power.power(blank(logs, logs == -np.inf), self.lambda_)
 
     def inverse(self, y: Floats) -> Floats:
         return np.exp(power.inverse_power(y, self.lambda_)) * self.pivot - self.shift
 
     def log_derivative(self, x: Floats) -> Floats:
         return (self.lambda_ - 1) * self._logs(x) - math.log(self.pivot)
-
-    def formula(self) -> str:
-        base = scaled("x", -self.shift, self.pivot)
-        if self.lambda_ == 0:
-            return f"ln({base})"
-        return f"({plus(f'({base})^{self.lambda_:.6g}', -1)})/{self.lambda_:.6g}"

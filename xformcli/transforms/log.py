@@ -1,7 +1,7 @@
-"""y = ln(x + shift)"""
+"""y = ln(x + shift), or its logarithm to another base."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -9,24 +9,35 @@ import numpy as np
 from xformcli.core.arrays import Floats
 from xformcli.core.checked import Node
 from xformcli.summary.column import Summary
-from xformcli.transforms.shared.base import Given, Notify, number_or_fit, parameter, plus
+from xformcli.transforms.shared.base import Given, Notify, number_or_fit, parameter
 from xformcli.transforms.shared.likelihood import Differentiable, least_scale, most_likely
 from xformcli.transforms.shared.power import default_shift, floor_of_shift
+
+_EXACT = {2: np.log2, 10: np.log10}
+
+
+def _base(node: Node) -> float:
+    """The usual bases are ints, so that fits which differ in them are never run as one."""
+    base = math.e if node.value == "e" else node.number()
+    if base <= 1:
+        node.fail("must be above 1")
+    return int(base) if base in _EXACT else base
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Log(Differentiable):
     name = "log"
-    options: ClassVar = {"shift": number_or_fit}
+    options: ClassVar = {"shift": number_or_fit, "base": _base}
 
     shift: float = parameter(Node.number)
+    base: float | None = parameter(_base, None)
 
     @classmethod
     def fit(cls, summary: Summary, given: Given, notify: Notify) -> "Log":
-        shift = given.get("shift")
+        shift, base = given.get("shift"), given.get("base")
         if shift == "fit" and not summary.is_constant:
-            return cls._most_likely(summary)
-        return cls(shift=shift if isinstance(shift, float) else default_shift(summary))
+            return replace(cls._most_likely(summary), base=base)
+        return cls(shift=shift if isinstance(shift, float) else default_shift(summary), base=base)
 
     @classmethod
     def _most_likely(cls, summary: Summary) -> "Log":
@@ -43,13 +54,12 @@ class Log(Differentiable):
 
     def forward(self, x: Floats) -> Floats:
         y = x + self.shift
-        return np.log(y, out=y)
+        if isinstance(self.base, int):
+            return _EXACT[self.base](y, out=y)
+        return np.log(y, out=y) if self.base is None else np.log(y) / np.log(self.base)
 
     def inverse(self, y: Floats) -> Floats:
-        return np.exp(y) - self.shift
+        return (np.exp(y) if self.base is None else np.power(self.base, y)) - self.shift
 
     def log_derivative(self, x: Floats) -> Floats:
-        return -self.forward(x)
-
-    def formula(self) -> str:
-        return f"ln({plus('x', self.shift)})"
+        return -np.log((x + self.shift) * math.log(self.base or math.e))

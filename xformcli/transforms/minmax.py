@@ -1,7 +1,9 @@
 """y = (x − min)/(max − min), with a divisor of 1 where the two are equal."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
+
+import numpy as np
 
 from xformcli.core.checked import Node
 from xformcli.core.errors import DataError, UsageError
@@ -39,5 +41,5 @@ class MinMax(Linear):
         return super().from_params(node)
 
     @property
-    def origin_and_unit(self) -> tuple[float, float]:
-        return self.min, self.max - self.min + (self.max == self.min)
+    def origin_and_unit(self) -> tuple[float, Any]:
+        return self.min, np.where(self.max == self.min, 1.0, self.max - self.min)[()]

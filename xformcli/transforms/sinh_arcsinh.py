@@ -12,7 +12,7 @@ import numpy as np
 from xformcli.core.arrays import Floats
 from xformcli.core.checked import Node
 from xformcli.summary.column import Summary
-from xformcli.transforms.shared.base import Given, Notify, parameter, plus, scaled
+from xformcli.transforms.shared.base import Given, Notify, parameter
 from xformcli.transforms.shared.likelihood import (
     Differentiable,
     at_bound,
@@ -68,10 +68,6 @@ class SinhArcsinh(Differentiable):
     def log_derivative(self, x: Floats) -> Floats:
         return np.log(np.cosh(self._angle(x)) / np.hypot(self.scale, x - self.loc))
 
-    def formula(self) -> str:
-        inner = f"{self.delta:.6g}*asinh({scaled('x', self.loc, self.scale)})"
-        return f"sinh({plus(inner, self.epsilon)})/{self.delta:.6g}"
-
 
 def fit_shape(summary: Summary, fixed: Given, notify: Notify) -> SinhArcsinh:
     """The most likely transform that has the `fixed` parameters."""
@@ -90,7 +86,7 @@ def fit_shape(summary: Summary, fixed: Given, notify: Notify) -> SinhArcsinh:
         "delta": (math.log(_LEAST_DELTA), math.log(_MOST_DELTA)),
     }
     for key, value in fixed.items():
-        moved = (value - centre * (key == "loc")) / (unit if key in ("loc", "scale") else 1)
+        moved = {"loc": (value - centre) / unit, "scale": value / unit}.get(key, value)
         limits[key] = (math.log(moved) if key in ("scale", "delta") else moved,) * 2
     lower, upper = standard.quantiles([0.02, 0.98])
     starts = [(0, -1, 0, -1.5)]

@@ -15,15 +15,15 @@ from xformcli.core.checked import Node
 from xformcli.summary.column import Summary
 from xformcli.transforms.shared import power
 from xformcli.transforms.shared.base import Given, Notify, parameter
-from xformcli.transforms.shared.likelihood import Bounds, Differentiable
+from xformcli.transforms.shared.formula import shown_as
+from xformcli.transforms.shared.likelihood import Bounds
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class YeoJohnson(Differentiable):
+class YeoJohnson(power.Power):
     name = "yeojohnson"
-    options: ClassVar = {"lambda": Node.number}
+    options: ClassVar = {"lambda": power.number_or_round}
 
-    lambda_: float = parameter(Node.number)
     pivot: float = parameter(Node.number, 0.0)
 
     @classmethod
@@ -32,23 +32,20 @@ class YeoJohnson(Differentiable):
         one_signed = summary.min >= 0 or summary.max <= 0
         pivot = float(_signed_exp(summary.average(logs))) if one_signed else 0.0
         exponent = given.get("lambda")
-        if exponent is None:
+        if not isinstance(exponent, float):
             exponent = power.fit_exponent(
                 lambda trial: cls(lambda_=trial, pivot=pivot),
                 summary,
                 logs,
                 _bounds(summary, pivot),
                 notify,
+                rounded=exponent == "round",
             )
         return cls(lambda_=exponent, pivot=pivot if given["standardize"] else 0.0)
 
-    @classmethod
-    def defaults(cls, given: Given) -> Given:
-        return {"standardize": True}
-
     def _exponent(self, u: Floats) -> Floats | float:
         is_negative = u < 0
-        return self.lambda_ - 2.0 * is_negative if is_negative.any() else self.lambda_
+        return self.lambda_ - np.where(is_negative, 2.0, 0.0) if is_negative.any() else self.lambda_
 
     def _frame(self) -> tuple[Floats, Floats, Floats]:
         """The pivot's u; the output at x = 0; and the factor on ψ."""
@@ -84,13 +81,38 @@ class YeoJohnson(Differentiable):
         u, origin = _signed_log(x), _signed_log(np.atleast_1d(self.pivot))
         return self._exponent(u) * u - self._exponent(origin) * origin - np.abs(u)
 
-    def formula(self) -> str:
-        upper, lower = f"{self.lambda_:.6g}", f"{2 - self.lambda_:.6g}"
-        psi = f"((1 + x)^{upper} - 1)/{upper} for x >= 0, else (1 - (1 - x)^{lower})/{lower}"
-        if not self.pivot:
-            return psi
-        divisor = f"{1 + abs(self.pivot):.6g}^{upper if self.pivot > 0 else lower}"
-        return f"(f(x) - f({self.pivot:.6g}))/{divisor}, where f(x) = {psi}"
+    def _sides(self) -> list[tuple[int, float, float, float, float]]:
+        """Below 0 and from 0 up: the sign, the power, the |x| that the power is measured from,
+        the output there, and the factor on the power."""
+        _, at_zero, factor = (each.item() for each in self._frame())
+        return [
+            (sign, k, abs(self.pivot), 0.0, 1.0)
+            if sign * self.pivot >= 0
+            else (sign, k, 0.0, at_zero, factor)
+            for sign, k in ((-1, 2 - self.lambda_), (1, self.lambda_))
+        ]
+
+    def formula(self, x: Floats) -> Floats:
+        below, above = (
+            power.power(_log_ratio(x if sign > 0 else -x, start), k) * (sign * factor) + level
+            for sign, k, start, level, factor in self._sides()
+        )
+        return np.where(x < 0, below, above)
+
+    def inverse_formula(self, y: Floats) -> Floats:
+        below, above = (
+            np.expm1(power.inverse_power((y - level) / (sign * factor), k)) * (sign * (1 + start))
+            + sign * start
+            for sign, k, start, level, factor in self._sides()
+        )
+        return np.where(y < self._frame()[1].item(), below, above)
+
+
+def _log_ratio(size: Floats, start: float) -> Floats:
+    if not start:
+        return np.log1p(size)
+    down, up = np.log1p((start - size) / (1 + size)), np.log1p((size - start) / (1 + start))
+    return shown_as(np.where(size < start, -down, up), lambda: np.log((1 + size) / (1 + start)))
 
 
 def _signed_log(x: Floats) -> Floats:

@@ -3,18 +3,33 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from xformcli.core.errors import counted, listing, printable, quote
 from xformcli.missing import DROP, DROP_COLUMN, REGRESSION
 from xformcli.params.dump import to_document
 from xformcli.params.model import Column, Fit, Params
 from xformcli.steps.step import Step
-from xformcli.transforms.shared.base import plus, scaled
+from xformcli.transforms.quantile.ranks import Quantile
+from xformcli.transforms.shared.formula import Formula, blank, variable, written
 
 _MOST_GROUPS, _MOST_TERMS = 20, 12
+_FUNCTIONS: dict[Any, str] = {
+    np.absolute: "|{}|",
+    np.arcsinh: "asinh({})",
+    np.log: "ln({})",
+    np.maximum: "max({}, {})",
+    np.minimum: "min({}, {})",
+    np.negative: "-{}",
+    np.power: "({})^{}",
+    np.where: "{1} for {0}, else {2}",
+}
 
 
 def steps_in_brief(steps: Sequence[Step]) -> str:
-    return " + ".join(f"{step.transform.name} {step.transform.in_brief()}" for step in steps)
+    return " + ".join(
+        f"{step.transform.name} {step.transform.in_brief()}".rstrip() for step in steps
+    )
 
 
 def fill_words(column: Column, fit: Fit | None = None) -> str:
@@ -28,12 +43,55 @@ def fill_words(column: Column, fit: Fit | None = None) -> str:
 
 
 def step_formulas(step: Step) -> list[str]:
-    formulas = [f"y = {step.transform.formula()}"]
+    x, transform = variable("x"), step.transform
+    with np.errstate(all="ignore"):
+        formulas = [f"y = {_text(transform.formula(x))}"]
+    if isinstance(transform, Quantile):
+        formulas[0] += ": its normal score" if transform.output == "normal" else ": its mid-rank"
     if step.standardize:
-        formulas.append(f"y = {scaled('y', step.standardize.mean, step.standardize.std)}")
-    if step.tails:
-        formulas += step.tails.formulas()
+        formulas.append(f"y = {_text(step.standardize.forward(variable('y')))}")
+    if tails := step.tails:
+        for side, go, end in (("<", np.subtract, tails.low), (">", np.add, tails.high)):
+            tail = go(end.y, tails.plain_rise(abs(x - end.x), end.width))
+            formulas.append(f"for x {side} {end.x:.6g}: y = {_text(tail)}")
     return formulas
+
+
+def _text(formula: Any) -> str:
+    return written(_simplified(formula), _function_text)
+
+
+def _simplified(term: Any) -> Any:
+    if not isinstance(term, Formula):
+        return term
+    term = term if term.simpler is None else term.simpler
+    if term.function is blank:
+        return _simplified(term.operands[0])
+    match term := Formula(term.function, tuple(map(_simplified, term.operands))):
+        case Formula(np.log1p, (u,)):
+            return np.log(1 + u)
+        case Formula(np.expm1, (Formula(np.multiply, (power, Formula(np.log, (base,)))),)):
+            return np.power(base, power) - 1
+        case Formula(np.expm1, (Formula(np.log, (base,)),)):
+            return base - 1
+        case Formula(np.multiply, (u, float() as factor)):
+            return factor * u
+    return term
+
+
+def _function_text(term: Any) -> str:
+    match term:
+        case Formula(np.interp, (u, xs, ys)):
+            ends = " to ".join(f"({xs[end]:.6g}, {ys[end]:.6g})" for end in (0, -1))
+            return f"{_text(u)} mapped through {counted(len(xs), 'knot')} from {ends}"
+        case Formula(np.searchsorted, (edges, u, _)):
+            texts = [f"{edge:.6g}" for edge in edges]
+            shown = texts if len(texts) <= 9 else [*texts[:4], "…", *texts[-4:]]
+            return f"(how many of {', '.join(shown)} are at most {_text(u)})"
+        case Formula(function, operands):
+            template = _FUNCTIONS.get(function, function.__name__ + "({})")
+            return template.format(*map(_text, operands))
+    return f"{term:.6g}"
 
 
 def lines(params: Params) -> Iterator[str]:
@@ -92,11 +150,11 @@ def _regression_formula(params: Params, name: str) -> str:
     weights = model.coefficients[at]
     slopes = weights * model.std[at] / model.std
     used = [each for each in abs(weights).argsort()[::-1] if weights[each]]
-    formula = f"{model.mean[at] - (slopes * model.mean).sum():.6g}"
+    formula = model.mean[at] - (slopes * model.mean).sum()
     for each in used[:_MOST_TERMS]:
-        formula = f"{plus(formula, slopes[each])}*{printable(model.columns[each])}"
+        formula = formula + slopes[each] * variable(printable(model.columns[each]))
     more = len(used) - _MOST_TERMS
-    return formula + (f" + {counted(more, 'smaller term')}" if more > 0 else "")
+    return _text(formula) + (f" + {counted(more, 'smaller term')}" if more > 0 else "")
 
 
 def document(params: Params) -> dict[str, Any]:

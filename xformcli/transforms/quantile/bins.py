@@ -12,6 +12,7 @@ from xformcli.core.errors import counted
 from xformcli.summary.column import Summary
 from xformcli.transforms.quantile.knots import Locator
 from xformcli.transforms.shared.base import Given, Notify, Transform, parameter
+from xformcli.transforms.shared.formula import blank
 
 FEW_ROWS_A_BIN = 10
 
@@ -24,6 +25,7 @@ def unreachable_rank(y: Floats) -> Mask:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Bins(Transform):
     name = "quantile"
+    merges_values = True
 
     bins: int = parameter(lambda node: node.integer(2, limits.BINS))
     edges: Floats = parameter(Node.ascending)
@@ -59,10 +61,6 @@ class Bins(Transform):
         node["medians"].numbers(length=bins)
         return super().from_params(node)
 
-    @property
-    def merges_values(self) -> bool:
-        return True
-
     @cached_property
     def _locate(self) -> Locator:
         return Locator(self.edges)
@@ -74,12 +72,10 @@ class Bins(Transform):
 
     def inverse(self, y: Floats) -> Floats:
         x = np.interp(y, np.arange(self.bins) / (self.bins - 1), self.medians)
-        return np.where(unreachable_rank(y), np.nan, x)
+        return blank(x, unreachable_rank(y))
+
+    def formula(self, x: Floats) -> Floats:
+        return np.searchsorted(self.edges, x, "right") / (self.bins - 1)
 
     def in_brief(self) -> str:
         return f"bins={self.bins}"
-
-    def formula(self) -> str:
-        edges = [f"{edge:.6g}" for edge in self.edges]
-        shown = edges if len(edges) <= 9 else [*edges[:4], "…", *edges[-4:]]
-        return f"(how many of {', '.join(shown)} are at most x)/{self.bins - 1}"

@@ -16,6 +16,7 @@ from xformcli.transforms.quantile.bins import Bins, unreachable_rank
 from xformcli.transforms.quantile.knots import Polylines, choose_knots
 from xformcli.transforms.quantile.scores import normal_quantiles, smooth_scores
 from xformcli.transforms.shared.base import Given, Notify, Transform, parameter
+from xformcli.transforms.shared.formula import blank, shown_as
 
 # Keeps a column's parameters under 100 KB.
 MOST_KNOTS = 2000
@@ -84,10 +85,24 @@ class Quantile(Transform):
     def stack(alike: Sequence["Quantile"]) -> "QuantileMap":
         return QuantileMap(alike[0].output, _Lines(alike), np.arange(len(alike)))
 
-    def formula(self) -> str:
-        kind = "normal score" if self.output == "normal" else "mid-rank"
-        ends = (f"({self.x[end]:.6g}, {self.y[end]:.6g})" for end in (0, -1))
-        return f"the {kind} of x, on {len(self.x):,} knots from {' to '.join(ends)}"
+    def formula(self, x: Floats) -> Floats:
+        y = np.interp(x, self.x, self.y)
+        if self.output == "normal":
+            return shown_as(y + _overshoot(x, *self.x[[0, -1]], *self.y[[0, -1]]), lambda: y)
+        return shown_as(np.where(x < self.x[0], 0.0, np.where(x > self.x[-1], 1.0, y)), lambda: y)
+
+    def inverse_formula(self, y: Floats) -> Floats:
+        x = np.interp(y, self.y, self.x)
+        if self.output == "normal":
+            return x + _overshoot(y, *self.y[[0, -1]], *self.x[[0, -1]])
+        return blank(x, unreachable_rank(y))
+
+
+def _overshoot(x: Floats, low: Any, high: Any, bottom: Any, top: Any) -> Floats:
+    """The rise past the end knots: at their mean slope, or at a slope of 1 from a single knot."""
+    rise, run = (np.where(low == high, 1.0, span) for span in (top - bottom, high - low))
+    past: Floats = (x - np.clip(x, low, high)) * (rise / run)
+    return past
 
 
 class _Lines:
@@ -122,13 +137,11 @@ class QuantileMap:
     def inverse(self, y: Floats) -> Floats:
         if self.output == "normal":
             return self._extended(self.lines.inverse, y)
-        return np.where(unreachable_rank(y), np.nan, self.lines.inverse(y, self.which))
+        return blank(self.lines.inverse(y, self.which), unreachable_rank(y))
 
     def _extended(self, lines: Polylines, x: Floats) -> Floats:
-        """Past the ends, at the mean slope; or at a slope of 1 from a single knot."""
         y = lines(x, self.which)
         low, high, bottom, top = lines.ends(self.which)
         if ((x < low) | (x > high)).any():
-            is_point = low == high
-            y += (x - x.clip(low, high)) * ((top - bottom + is_point) / (high - low + is_point))
+            y += _overshoot(x, low, high, bottom, top)
         return y

@@ -31,13 +31,17 @@ class Transform(ABC):
     `forward` and `inverse` return a new array, with NaN or infinity where they have no answer.
     They must also work where each float field is an array that broadcasts against the values:
     fits that agree in all their other fields are run together that way.
+
+    They are also the formulas that `show` and `export` write (see formula.py). Code that
+    branches on the values cannot be recorded, and overrides `formula` and `inverse_formula`.
     """
 
     name: ClassVar[str]
-    options: ClassVar[Mapping[str, Reader]]
+    options: ClassVar[Mapping[str, Reader]] = {}
     """The parameters that a rule may give."""
     needs_points: ClassVar[bool] = True
     """False where the moments and the extremes are enough for a fit."""
+    merges_values: ClassVar[bool] = False
 
     @classmethod
     @abstractmethod
@@ -49,9 +53,11 @@ class Transform(ABC):
     @abstractmethod
     def inverse(self, y: Floats) -> Floats: ...
 
-    @abstractmethod
-    def formula(self) -> str:
-        """`forward` in terms of x, with the fitted numbers."""
+    def formula(self, x: Floats) -> Floats:
+        return self.forward(x)
+
+    def inverse_formula(self, y: Floats) -> Floats:
+        return self.inverse(y)
 
     def in_brief(self) -> str:
         """The parameters that a rule could give, for a summary."""
@@ -72,13 +78,15 @@ class Transform(ABC):
         """Values at or below this are invalid, whatever the fit finds."""
         return float("-inf")
 
-    @property
-    def merges_values(self) -> bool:
-        return False
+    @classmethod
+    def domain_ceiling(cls, given: Given) -> float:
+        """Values at or above this are invalid, whatever the fit finds."""
+        return float("inf")
 
     @property
     def params(self) -> dict[str, Any]:
-        return {key: getattr(self, each.name) for key, each in _stored(type(self)).items()}
+        values = {key: getattr(self, each.name) for key, each in _stored(type(self)).items()}
+        return {key: value for key, value in values.items() if value is not None}
 
     @classmethod
     def from_params(cls, node: Node) -> "Transform":
@@ -94,16 +102,3 @@ class Transform(ABC):
 @cache
 def _stored(kind: type) -> dict[str, Field[Any]]:
     return {each.name.rstrip("_"): each for each in fields(kind)}
-
-
-def plus(term: str, number: float) -> str:
-    """`term` plus a number, as a formula would have it."""
-    return f"{term} {'-' if number < 0 else '+'} {abs(number):.6g}" if number else term
-
-
-def scaled(term: str, origin: float, scale: float) -> str:
-    """The formula for (term - origin)/scale, less the parts that do nothing."""
-    moved = plus(term, -origin)
-    if scale == 1:
-        return moved
-    return f"({moved})/{scale:.6g}" if origin else f"{moved}/{scale:.6g}"

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 
 from xformcli.core.arrays import Floats
-from xformcli.transforms.shared.base import Transform, scaled
+from xformcli.transforms.shared.base import Transform
 
 
 class Linear(Transform):
@@ -20,6 +20,3 @@ class Linear(Transform):
     def inverse(self, y: Floats) -> Floats:
         origin, unit = self.origin_and_unit
         return y * unit + origin
-
-    def formula(self) -> str:
-        return scaled("x", *self.origin_and_unit)

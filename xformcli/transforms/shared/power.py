@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from xformcli.core.arrays import Floats
+from xformcli.core.checked import Node
 from xformcli.summary.column import Summary
-from xformcli.transforms.shared.base import Given, Notify
+from xformcli.transforms.shared.base import Given, Notify, parameter
 from xformcli.transforms.shared.likelihood import HEAVY_TIE, Bounds, Differentiable, most_likely
 
 # Where exp(λ·u) falls below this, too few digits are left to invert.
@@ -15,9 +17,41 @@ LOG_FLATTEST = math.log(1e-6)
 _LOG_STEEPEST = 300.0
 # Lost in any other λ; added to 0, it makes expm1(λ·u)/λ exactly u, with no branch.
 _NEARLY_ZERO = 2.0**-500
+_HALF_CHI_SQUARE = 3.841458820694124 / 2  # 95%, with one degree of freedom
+READABLE_POWERS = (-2.0, -1.0, -0.5, 0.0, 1 / 3, 0.5, 1.0, 2.0, 3.0)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Power(Differentiable):
+    lambda_: float = parameter(Node.number)
+
+    @classmethod
+    def defaults(cls, given: Given) -> Given:
+        return {"standardize": True}
+
+    def lambda_interval(self, summary: Summary) -> Bounds:
+        """The 95% profile-likelihood interval, for a λ that was fitted to `summary`."""
+        from scipy.optimize import brentq
+
+        def margin(offset: float) -> float:
+            return replace(self, lambda_=self.lambda_ + offset).log_likelihood(summary) - least
+
+        def end(side: float) -> float:
+            outside = next((each for each in side * np.logspace(-3, 15, 19) if margin(each) < 0), 0)
+            return self.lambda_ + float(brentq(margin, 0, outside) if outside else side * math.inf)
+
+        with np.errstate(all="ignore"):
+            least = self.log_likelihood(summary) - _HALF_CHI_SQUARE / summary.count
+            return end(-1), end(1)
+
+
+def number_or_round(node: Node) -> float | str:
+    return "round" if node.value == "round" else node.number()
 
 
 def power(u: Floats, exponent: float | Floats) -> Floats:
+    if not np.any(exponent):
+        return u + 0.0
     exponent = exponent + _NEARLY_ZERO
     y: Floats = u * exponent
     np.expm1(y, out=y)
@@ -26,6 +60,8 @@ def power(u: Floats, exponent: float | Floats) -> Floats:
 
 
 def inverse_power(y: Floats, exponent: float | Floats) -> Floats:
+    if not np.any(exponent):
+        return y + 0.0
     exponent = exponent + _NEARLY_ZERO
     u: Floats = np.log1p(y * exponent) / exponent
     return u
@@ -37,14 +73,20 @@ def floor_of_shift(given: Given) -> float:
 
 
 def outside_domain(transform: str, floor: float, lowest: float) -> tuple[str, str]:
-    """What is wrong with a value at or below `floor`, and a shift that would take `lowest`."""
+    """What is wrong with a value outside a transform's domain, and what would take `lowest`."""
     if not math.isfinite(lowest):
         return "is invalid", ""
+    if transform == "logit":
+        problem = "is outside the domain of logit, which needs values from 0 to its max"
+        return problem, "That is 1 unless given, as in logit:max=100 for percentages."
     unit = 10.0 ** math.floor(math.log10(abs(lowest) or 10) - 1)
     shift = (math.floor(-lowest / unit + 1e-6) + 1) * unit
+    needed = f"above {floor + 0:.12g}"
+    if transform == "sqrt":
+        needed = f"of at least {math.nextafter(floor, math.inf) + 0:.12g}"
     return (
-        f"is outside the domain of {transform}, which needs values above {floor + 0:.12g}",
-        f"Fitting with {transform}:shift={shift:.12g} would take it.",
+        f"is outside the domain of {transform}, which needs values {needed}",
+        f"Fitting with {transform.removesuffix('1p')}:shift={shift:.12g} would take it.",
     )
 
 
@@ -82,11 +124,12 @@ def exponent_bounds(summary: Summary, below: float, above: float) -> Bounds:
 
 
 def fit_exponent(
-    family: Callable[[float], Differentiable],
+    family: Callable[[float], Power],
     summary: Summary,
     logs: Floats,
     bounds: Bounds,
     notify: Notify,
+    rounded: bool,
 ) -> float:
     width = float(logs[-1] - logs[0])
     if not width > 0:
@@ -94,6 +137,11 @@ def fit_exponent(
     unit = width * math.sqrt(summary.average(((logs - summary.average(logs)) / width) ** 2))
     low, high = bounds[0] * unit, bounds[1] * unit
     best = most_likely(lambda scaled: family(scaled / unit), summary, (low, high))
+    if rounded:
+        least, most = np.clip(family(best / unit).lambda_interval(summary), *bounds)
+        if readable := [each for each in READABLE_POWERS if least <= each <= most]:
+            return min(readable, key=lambda each: abs(each - best / unit))
+        notify("no readable power is within lambda's 95% interval, so lambda is not rounded")
     if best in (low, high):
         notify("lambda is bounded, so that distinct values stay distinct")
     return best / unit
