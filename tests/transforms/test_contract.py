@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pyarrow as pa
 import pytest
+from exported import assert_same, engine, query_of  # noqa: F401
 from hypothesis import given
 from hypothesis import strategies as st
 from rules import RULES, domain, in_domain, merges, with_tails
@@ -162,3 +163,32 @@ def test_columns_worked_on_together_equal_each_on_its_own(rule, invalid):
     for name in columns:
         alone = xformcli.fit(train, {name: rule}).apply(later, invalid=invalid)
         assert together[name].equals(alone[name]), name
+
+
+MAX = np.finfo(float).max
+EXTREMES = np.outer(
+    [-1, 1], [0, 5e-324, 1e-300, 1e-200, 1e-9, 0.5, 1, 2, 30, 720, 800, 1e31, 1e300, MAX]
+)
+
+
+def test_exported_sql_gives_the_values_of_apply_and_invert(rule, skewed, engine):  # noqa: F811
+    few = skewed[:150]
+    train = {"plain": few, "small": few * 1e-12, "large": in_domain(rule, 1e6 * np.exp(few) - 1e5)}
+    rules = dict.fromkeys(train, rule)
+    for shape in () if merges(rule) else ("linear", "slow"):
+        train[shape], rules[shape] = few, with_tails(rule, shape)
+    fitted = xformcli.fit(pa.table(train), rules, invalid="missing")
+    odd = [*EXTREMES.flat, np.inf, -np.inf, np.nan, None]
+    new = pa.table({name: [*x, *(x * 1.3), *-x, *odd] for name, x in train.items()})
+    engine.load(new)
+    assert_same(
+        engine.query(query_of(fitted, engine.dialect).apply()), applied := fitted.apply(new)
+    )
+    outputs = pa.table({name: [*applied[name].to_pylist(), *odd] for name in train})
+    engine.load(outputs)
+    result, expected = (
+        engine.query(query_of(fitted, engine.dialect).invert({}, False)),
+        fitted.invert(outputs),
+    )
+    for name, x in train.items():
+        assert_same({name: result[name]}, expected.select([name]), scale=x.std())

@@ -5,6 +5,7 @@ import click
 from xformcli.cli.apply import apply
 from xformcli.cli.check import check
 from xformcli.cli.completion import completion
+from xformcli.cli.export import export
 from xformcli.cli.fit import fit
 from xformcli.cli.help import epilog
 from xformcli.cli.inspect import inspect
@@ -20,7 +21,7 @@ class _Group(click.Group):
 
 @click.group(
     cls=_Group,
-    commands=[fit, apply, invert, inspect, show, check, completion],
+    commands=[fit, apply, invert, inspect, show, check, export, completion],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=epilog(
         "xform inspect train.csv",

@@ -1,6 +1,5 @@
 """`xform invert`"""
 
-from functools import partial
 from typing import Any
 
 import click
@@ -25,23 +24,31 @@ from xformcli.core.options import ReadOptions, RunOptions, WriteOptions
     metavar="NAME=FITTED",
     help="Invert the column NAME with FITTED's parameters. Repeats.",
 )
+@click.option("--clip", is_flag=True, help="Keep the results within the fitted range.")
+@click.option(
+    "--residual-sd",
+    type=float,
+    metavar="S",
+    help="Give the mean, not the median, for a model whose errors have this sd, in "
+    "transformed units.",
+)
 @options.writing
 @options.reading
 @options.running
 def invert(
     params_path: str,
     aliases: tuple[str, ...],
+    clip: bool,
+    residual_sd: float | None,
     writing: WriteOptions,
     reading: ReadOptions,
     running: RunOptions,
 ) -> None:
     """Bring transformed columns back to their original units."""
-    from xformcli.passes.rewriting.invert import Inverter, split_alias
+    from xformcli.passes.rewriting.invert import Inverter, parse_aliases
 
     def make_inverter(params: Any, table: Any) -> Inverter:
-        pairs = dict(map(partial(split_alias, params), aliases))
-        if len(pairs) < len(set(aliases)):
-            raise click.BadParameter("a column is named twice", param_hint="--as")
-        return Inverter(params, table, pairs, writing.invalid, reading.na)
+        pairs = parse_aliases(params, aliases)
+        return Inverter(params, table, pairs, writing.invalid, reading.na, clip, residual_sd)
 
     rewrite(params_path, make_inverter, "inverse of", writing, reading, running)

@@ -51,8 +51,8 @@ def forward(steps: Sequence[Step], x: Floats) -> Floats:
 
 
 def inverse(steps: Sequence[Step], y: Floats) -> Floats:
-    for step in reversed(steps):
-        y = step.inverse(y)
+    for position, step in enumerate(reversed(steps)):
+        y = step.inverse(np.where(np.isinf(y), np.nan, y) if position else y)
     return y
 
 

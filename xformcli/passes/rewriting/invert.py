@@ -1,6 +1,8 @@
 """`invert` on one block: back to original units."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from enum import Enum, auto
 
 import numpy as np
 
@@ -10,9 +12,24 @@ from xformcli.core.names import Names
 from xformcli.numbers import Numbers, is_number
 from xformcli.params import Params
 from xformcli.passes.rewriting.editor import Bound, Editor, find_columns, match_names
+from xformcli.steps.means import mean_inverse
 from xformcli.steps.step import INVERSE_TOLERANCE, forward, inverse
 from xformcli.table import Block, BlockFindings, Edits, Field, Findings, Role, Seen, Table
 from xformcli.table.text import encode
+
+
+class Held(Enum):
+    """Results that were kept from going further."""
+
+    AT_ZERO = auto()
+    IN_RANGE = auto()
+
+
+def parse_aliases(params: Params, aliases: Sequence[str]) -> dict[str, str]:
+    pairs = dict(split_alias(params, alias) for alias in aliases)
+    if len(pairs) < len(set(aliases)):
+        raise UsageError("--as: a column is named twice")
+    return pairs
 
 
 def split_alias(params: Params, alias: str) -> tuple[str, str]:
@@ -23,6 +40,26 @@ def split_alias(params: Params, alias: str) -> tuple[str, str]:
     return next((split for split in splits if split[1] in params.columns), splits[0])
 
 
+def fitted_name(params: Params, name: str) -> str:
+    index = Names([name for name, column in params.columns.items() if column.fit.steps])
+    if (found := index.find(name)) is None:
+        problem = f"--as: the params file has no transform for {quote(name)}"
+        raise UsageError(problem, index.hint(name))
+    return index.names[found]
+
+
+def stops_at_zero(params: Params, name: str, is_aliased: bool) -> bool:
+    """Predictions of a column that was never negative do. Format 1 had no such rule."""
+    column = params.columns[name]
+    never_negative = column.fit.range is not None and column.fit.range[0] >= 0
+    return never_negative and (is_aliased or column.is_target) and params.format > 1
+
+
+def check_ranges(params: Params, names: Iterable[str]) -> None:
+    if lacking := [name for name in names if not params.columns[name].fit.range]:
+        raise UsageError(f"the params file has no range to clip {listing(lacking)} to")
+
+
 class Inverter(Editor):
     def __init__(
         self,
@@ -31,25 +68,33 @@ class Inverter(Editor):
         aliases: Mapping[str, str],
         invalid: str | None = None,
         na: tuple[str, ...] = (),
+        clip: bool = False,
+        residual_sd: float | None = None,
     ) -> None:
         """`aliases` gives, for a column of the table, the fitted column to invert it as."""
+        if not 0 <= (residual_sd or 0) < math.inf:
+            raise UsageError(f"the residual sd must be a finite number from 0, not {residual_sd}")
         fitted = [name for name, column in params.columns.items() if column.fit.steps]
         outputs = {name + params.suffix: name for name in fitted}
         names = {
             at: outputs[name] for name, at in match_names(table, outputs).items() if at is not None
         }
-        index = Names(fitted)
-        for position, alias in find_columns(table, aliases, "--as names").items():
-            if (found := index.find(aliases[alias])) is None:
-                problem = f"--as: the params file has no transform for {quote(aliases[alias])}"
-                raise UsageError(problem, index.hint(aliases[alias]))
-            names[position] = fitted[found]
+        aliased = find_columns(table, aliases, "--as names")
+        names |= {at: fitted_name(params, aliases[alias]) for at, alias in aliased.items()}
         if not names:
             raise DataError(
                 f"{table.name} has none of the transformed columns "
                 f"({listing(outputs) or 'there are none'})",
                 "To invert a column with another name, pass --as NAME=FITTED.",
             )
+        check_ranges(params, names.values() if clip else ())
+        self._clip, self._residual_sd = clip, residual_sd or 0.0
+        # A model's errors belong to its predictions, and not to the features beside them.
+        targets = [at for at, name in names.items() if params.columns[name].is_target]
+        self._predicted = {*(aliased or targets or names)}
+        self._never_negative = {
+            at for at, name in names.items() if stops_at_zero(params, name, at in aliased)
+        }
         # The fit's own --na tokens are in original units: a transformed 0 or -1 is a real value.
         words = tuple(token for token in params.na if not is_number(encode(token)))
         super().__init__(params, table, names, invalid, (*words, *na), None)
@@ -70,18 +115,37 @@ class Inverter(Editor):
         return Edits(block, values)
 
     def _invert(self, bound: Bound, y: Floats, which: Ints | None, found: BlockFindings) -> Floats:
-        x = bound.fits.run(inverse, y, which)
+        at, x = bound.position, bound.fits.run(inverse, y, which)
         low, high = bound.fits.range(which)
+        if self._residual_sd and at in self._predicted:
+            self._take_means(bound, y, x, which)
         if ((x >= low) & (x <= high) & np.isfinite(x)).all():
             return x
         invalid = ~(np.isfinite(x) | np.isnan(y)) | np.isinf(y)
-        found.find_invalid(bound.position, invalid, y)
         x[invalid] = np.nan
         slack = INVERSE_TOLERANCE * np.maximum(np.abs(low), np.abs(high))
-        found.count(bound.position, Seen.BEYOND, np.abs(x / 2 - x.clip(low, high) / 2) > slack)
-        if self.invalid == "clip" and invalid.any() and bound.column.fit.range:
-            lows, highs = np.broadcast_to(low, x.shape), np.broadcast_to(high, x.shape)
-            x[invalid] = np.where(y < bound.fits.run(forward, highs.copy(), which), lows, highs)[
-                invalid
-            ]
+        beyond = np.abs(x / 2 - x.clip(low, high) / 2) > slack
+        if (self._clip or self.invalid == "clip") and invalid.any() and bound.column.fit.range:
+            is_low = y < bound.fits.run(forward, np.full(x.shape, high), which)
+            x[invalid] = np.where(is_low, low, high)[invalid]
+        if self._clip:
+            found.count(at, Held.IN_RANGE, beyond | invalid)
+            return x.clip(low, high)
+        found.find_invalid(at, invalid, y)
+        if at in self._never_negative:
+            found.count(at, Held.AT_ZERO, beyond & (x < 0))
+            beyond, x = beyond & (x >= 0), np.maximum(x, 0.0)
+        found.count(at, Seen.BEYOND, beyond)
         return x
+
+    def _take_means(self, bound: Bound, y: Floats, x: Floats, which: Ints | None) -> None:
+        """Overwrite each valid `x`, which is a median, with its mean."""
+
+        def invert(values: Floats, numbers: Ints) -> Floats:
+            return bound.fits.run(inverse, values, None if which is None else numbers)
+
+        rows = np.isfinite(x) & np.isfinite(y)
+        fits = np.zeros(np.count_nonzero(rows), np.intp) if which is None else which[rows]
+        with np.errstate(all="ignore"):
+            ranges = np.array(bound.fits.range(fits))
+            x[rows] = mean_inverse(invert, y[rows], fits, self._residual_sd, ranges)

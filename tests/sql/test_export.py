@@ -1,0 +1,269 @@
+"""`xform export`, run on real engines. The contract suite covers each transform's values."""
+
+import json
+from datetime import UTC, date, datetime
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+import sqlglot
+from engines import quoted
+from exported import assert_same, engine, query_of  # noqa: F401
+from support import LATER, ROOT, TRAIN
+
+import xformcli
+from xformcli.params.load import from_bytes
+from xformcli.sql.query import Query
+
+# ruff: noqa: F811
+RNG = np.random.default_rng(0)
+HOSTILE = [
+    "it's",
+    'a"b',
+    "x; DROP TABLE data; --",
+    "back\\",
+    "{0} %s ?",
+    "two\nlines",
+    "温度",
+    "xform_1",
+]
+
+
+def both_ways(engine, fitted, table, keep=(), **changes):
+    """Compare the queries with apply, and with invert on what apply gave."""
+    engine.load(table)
+    applied = fitted.apply(table, **changes)
+    assert_same(engine.query(query_of(fitted, engine.dialect, keep, **changes).apply()), applied)
+    engine.load(applied)
+    query = query_of(fitted, engine.dialect, applied.column_names, **changes)
+    assert_same(engine.query(query.invert({}, False)), fitted.invert(applied, **changes))
+
+
+def without_keys(engine, fitted, table):
+    """For keys that come back from an engine in another type."""
+    engine.load(table)
+    result = engine.query(query_of(fitted, engine.dialect).apply())
+    assert_same({"x": result["x"]}, fitted.apply(table).select(["x"]))
+
+
+@pytest.mark.parametrize("invalid", ["missing", "clip"])
+@pytest.mark.parametrize("options", [{}, {"suffix": "_t", "indicator": True, "by": "shop"}])
+def test_fills_drops_indicators_and_suffixes(engine, invalid, options):
+    train = pa.table({
+        "id": range(60),
+        "shop": ["a", "b", "a", "b", "a", "c"] * 10,
+        **{name: RNG.lognormal(size=60) for name in ("log", "filled", "needed", "kept", "gone")},
+        "count": RNG.integers(1, 50, 60),
+        "word": ["p", "q", "p", "q", "r", "s"] * 10,
+        "empty": pa.nulls(60, pa.float64()),
+    })  # fmt: skip
+    fitted = xformcli.fit(
+        train,
+        {"log,needed": "log", "count": "minmax", "empty": "zscore"},
+        {
+            "log,filled": "median",
+            "needed": "drop",
+            "kept": "keep",
+            "gone": "drop-column",
+            "word": "mode",
+        },
+        na=["-999", "unknown"],
+        **options,
+    )
+    odd = [None, np.nan, np.inf, -np.inf, -999.0, -1.0, 0.0, 1e9, 0.5, 2.5]
+    new = {
+        name: RNG.choice(odd, 200).tolist() for name in ("log", "filled", "needed", "gone", "empty")
+    }
+    new |= {
+        "id": range(200),
+        "kept": RNG.choice([None, np.inf, -999.0, 3.0], 200).tolist(),
+        "shop": RNG.choice(["a", "b", "c", "new", None], 200).tolist(),
+        "count": RNG.choice([None, -999, 3, 7], 200).tolist(),
+        "word": RNG.choice([None, "", "unknown", "z"], 200).tolist(),
+    }
+    if engine.dialect == "sqlite":  # it stores NaN as NULL, which shows where a column is kept
+        new = {name: pa.array(values, from_pandas=True) for name, values in new.items()}
+    both_ways(engine, fitted, pa.table(new), ["id", "shop"], invalid=invalid)
+
+
+def test_where_apply_would_stop_the_value_is_null_and_is_not_filled(engine):
+    fitted = xformcli.fit(pa.table({"x": [1.0, 10, 100]}), {"x": "log:base=10"}, {"x": "median"})
+    engine.load(pa.table({"x": [100.0, 0, -1, np.inf, None]}))
+    assert engine.query(query_of(fitted, engine.dialect).apply()) == {"x": [2, None, None, None, 1]}
+
+
+KEYS = {
+    "whole": [0, -7, 2**60],
+    "float": [7.0, 0.25, 1e-7, 1e22, 100.0, float("nan")],
+    "decimal": [Decimal("7.500"), Decimal("10.000"), Decimal("-0.125")],
+    "flag": [True, False],
+    "day": [date(2024, 5, 1), date(1999, 12, 31)],
+    "time": [
+        datetime(2024, 5, 1),
+        datetime(2024, 5, 1, 9, 30),
+        datetime(2024, 5, 1, 9, 30, 0, 250000),
+    ],
+    "zoned": [datetime(2024, 5, 1, tzinfo=UTC), datetime(2024, 5, 1, 9, 30, tzinfo=UTC)],
+    "text": [
+        "a",
+        "A",
+        "a ",
+        "007",
+        "7",
+        "01.10",
+        "01.1",
+        "1.50",
+        "v1.0",
+        "v1",
+        "TRUE",
+        "1",
+        *HOSTILE,
+    ],
+}
+
+
+@pytest.mark.parametrize("kind", KEYS)
+def test_a_key_of_any_type_finds_its_group(engine, kind):
+    keys = [*KEYS[kind], None] * 10
+    table = pa.table({"key": keys, "x": RNG.normal(size=len(keys))})
+    without_keys(engine, xformcli.fit(table, {"x": "zscore"}, by="key"), table)
+
+
+def test_groups_of_several_keys_with_fits_of_several_forms(engine):
+    keys = {"a": RNG.choice(["x", "x,1", "y"], 1500), "b": RNG.integers(0, 2, 1500)}
+    shapes = [
+        RNG.normal(size=1500),
+        RNG.lognormal(0, 2, 1500),
+        RNG.normal(size=1500) + 30 * (RNG.random(1500) < 0.5),
+    ]
+    x = np.choose(np.unique(keys["a"], return_inverse=True)[1], shapes)
+    rules = {"x": "auto", "y": "yeojohnson+quantile:output=normal", "z": "quantile:bins=5"}
+    table = pa.table(keys | dict.fromkeys(rules, x))
+    fitted = xformcli.fit(table, rules, by=["a", "b"], invalid="clip")
+    new = {"a": ["new", *keys["a"][1:]], "b": keys["b"]} | dict.fromkeys(
+        rules, x * np.tile([1, 1.5, -1], 500)
+    )
+    both_ways(engine, fitted, pa.table(new))
+
+
+def test_thousands_of_groups_and_knots_stay_within_the_engines_limits(engine):
+    keys = np.char.add(RNG.choice(list("aBéZ_"), 1200), np.arange(1200).astype(str)).repeat(10)
+    table = pa.table({"key": keys, "x": RNG.normal(size=12_000), "y": RNG.lognormal(size=12_000)})
+    fitted = xformcli.fit(table, {"x": "zscore", "y": "quantile"}, by="key")
+    new = table.take(np.arange(0, 12_000, 7))
+    unseen = new.set_column(0, "key", pa.array(np.char.add(keys[::7], "x")))
+    both_ways(engine, fitted, pa.concat_tables([new, unseen]))
+
+
+def test_a_long_chain_can_be_filtered_as_a_subquery(engine):
+    table = pa.table({"x": RNG.normal(size=100)})
+    fitted = xformcli.fit(table, {"x": "+".join(["quantile:output=normal", "yeojohnson"] * 10)})
+    engine.load(table)
+    sql = f"SELECT * FROM ({query_of(fitted, engine.dialect).apply()}) AS q WHERE x > 0"
+    expected = fitted.apply(table)
+    assert_same(engine.query(sql), expected.filter(expected["x"].to_numpy() > 0))
+
+
+def test_names_and_fills_stay_text(engine):
+    numbers = {name: [1.0, 2.0, None, 8.0] for name in HOSTILE}
+    table = pa.table(numbers | {"t": [HOSTILE[2] + "'\\"] * 3 + [None]})
+    fitted = xformcli.fit(
+        table, dict.fromkeys(HOSTILE, "log"), {"t": "mode"}, indicator=True, suffix='"'
+    )
+    for name, given in [(each, each) for each in HOSTILE] + [("a.b", '"a.b"')]:
+        engine.load(table, name)
+        assert_same(
+            engine.query(query_of(fitted, engine.dialect, table=given).apply()), fitted.apply(table)
+        )
+
+
+def test_a_column_that_the_table_lacks_is_an_error(engine):
+    engine.load(pa.table({"other": [1.0]}))
+    fitted = xformcli.fit(pa.table({"x": [1.0, 2.0]}), {"x": "zscore"})
+    with pytest.raises(Exception, match="column"):
+        engine.query(query_of(fitted, engine.dialect).apply())
+
+
+def test_narrow_floats_and_text_in_a_column_of_numbers(engine):
+    fitted = xformcli.fit(pa.table({"x": [1.0, 2.0]}), {"x": "zscore"}, na=["-99.9"])
+    cells = pa.array([0.1, -99.9], pa.float32())
+    table = pa.table(
+        {"x": ["0.1", "", "NA", "-99.9", "7"] if engine.dialect == "sqlite" else cells}
+    )
+    without_keys(engine, fitted, table)
+
+
+@pytest.mark.parametrize("clip", [False, True])
+def test_predictions_invert_as_invert_does(engine, shell, clip):
+    shell(f"fit {TRAIN} -t yeojohnson late_fees -t zscore age --by region -p p.json --params-only")
+    scores = pd.DataFrame({"id": range(50), "region": "north", "guess": np.linspace(-4, 1.5, 50)})
+    flags = "--as guess=late_fees --invalid missing" + (" --clip" if clip else "")
+    expected = shell(f"invert -p p.json {flags} {shell.write('scores.csv', scores)}").frame
+    engine.load(
+        pa.Table.from_pandas(scores).cast(
+            pa.schema({"id": "int64", "region": "string", "guess": "double"}.items())
+        )
+    )
+    schema = {"postgres": "public", "sqlite": "main", "duckdb": "main"}[engine.dialect]
+    sql = shell(
+        f"export p.json --to sql --table {schema}.data --dialect {engine.dialect} --invert --keep id {flags}"
+    ).text
+    assert expected["guess"].min() == 0
+    assert_same(engine.query(sql), pa.Table.from_pandas(expected))
+
+
+def test_a_stored_file_of_format_1_exports(engine):
+    document = json.loads((ROOT / "tests/params/stored/1.json").read_text())
+    predicted = [name for model in document["regressions"] for name in model["fills"]]
+    table = pd.read_csv(ROOT / "tests/params/stored/1-input.csv")
+    engine.load(pa.Table.from_pandas(table.astype(object).where(table.notna(), None)))
+    query = Query(from_bytes(json.dumps(document).encode()), engine.dialect, "data", (), predicted)
+    result, expected = (
+        engine.query(query.apply()),
+        pd.read_csv(ROOT / "tests/params/stored/1-output.csv"),
+    )
+    names = [
+        name + document.get("suffix", "")
+        for name, each in document["columns"].items()
+        if each["steps"] and name not in predicted
+    ]
+    assert_same({name: result[name] for name in names}, pa.Table.from_pandas(expected[names]))
+
+
+def test_duckdb_passes_other_columns_through_in_place(shell):
+    import duckdb
+
+    shell(f"fit {TRAIN} -t auto * -m median * -p p.json --params-only")
+    sql = shell(["export", "p.json", "--to", "sql", "--table", quoted(str(LATER))]).text
+    with duckdb.connect() as connection:
+        result = connection.sql(sql).df()
+    expected = shell(f"apply -p p.json {LATER}").frame
+    assert list(result) == list(expected)
+    pd.testing.assert_frame_equal(
+        result.select_dtypes(float),
+        expected[list(result.select_dtypes(float))],
+        check_dtype=False,
+        rtol=1e-9,
+    )
+
+
+@pytest.mark.parametrize("dialect", ["bigquery", "snowflake", "spark", "trino", "mysql"])
+def test_other_dialects_give_one_select_that_parses(dialect):
+    table = pa.table({"x": RNG.lognormal(size=40), "g": HOSTILE[:4] * 10})
+    fitted = xformcli.fit(table, {"x": "boxcox+quantile"}, by="g")
+    (tree,) = sqlglot.parse(query_of(fitted, dialect).apply(), dialect)
+    assert isinstance(tree, sqlglot.exp.Select)
+    assert set(HOSTILE[:4]) <= {each.this for each in tree.find_all(sqlglot.exp.Literal)}
+
+
+def test_what_cannot_be_exported_is_refused(shell):
+    shell(f"fit {TRAIN} -m regression age -m keep income -p p.json --params-only")
+    export = "export p.json --to sql --table t"
+    shell.fails(export, "regression fill of 'age'", status=2)
+    shell.fails(f"{export} --dialect postgresql", "Did you mean 'postgres'", status=2)
+    shell.fails(f"{export} --invert", "no transform", status=2)
+    shell.fails(f"{export} --clip", "--invert", status=2)
+    shell("fit -t zscore x --by g -p p.json", b"g,x\n" + b"caf\xe9,1.5\n" * 10)
+    shell.fails(export, "--encoding", status=2)

@@ -1,0 +1,84 @@
+"""`xform export`"""
+
+import sys
+from dataclasses import replace
+from importlib.util import find_spec
+
+import click
+
+from xformcli.cli import options
+from xformcli.cli.help import epilog
+from xformcli.core.errors import UsageError, printable
+from xformcli.core.options import INVALID_MODES
+
+
+@click.command(
+    epilog=epilog(
+        "xform export p.json --to sql --table sales.orders > features.sql",
+        "xform export p.json --to sql --table scores --dialect postgres --keep id "
+        "--invert --as predicted=price",
+    )
+)
+@click.argument("params_path", metavar="P", type=options.PATH)
+@click.option("--to", type=click.Choice(["sql"]), required=True, help="What to print.")
+@click.option("--table", metavar="NAME", required=True, help="The table, or schema.table.")
+@click.option(
+    "--dialect",
+    metavar="D",
+    default="duckdb",
+    help="duckdb (the default), postgres, sqlite, or another of sqlglot's.",
+)
+@click.option(
+    "--keep",
+    multiple=True,
+    metavar="NAMES",
+    help="More columns to pass through, in a dialect that cannot pass them all. Repeats.",
+)
+@options.exclude
+@click.option(
+    "--invalid",
+    type=click.Choice(INVALID_MODES),
+    help="In place of the fit's choice. With error, an invalid value gives NULL.",
+)
+@click.option("--invert", is_flag=True, help="Do what invert does, rather than apply.")
+@click.option(
+    "--as",
+    "aliases",
+    multiple=True,
+    metavar="NAME=FITTED",
+    help="Invert only the column NAME, with FITTED's parameters. Repeats.",
+)
+@click.option("--clip", is_flag=True, help="Keep inverted values within the fitted range.")
+def export(
+    params_path: str,
+    to: str,
+    table: str,
+    dialect: str,
+    keep: tuple[str, ...],
+    exclude: tuple[str, ...],
+    invalid: str | None,
+    invert: bool,
+    aliases: tuple[str, ...],
+    clip: bool,
+) -> None:
+    """Print one SELECT that does what apply or invert does."""
+    if (aliases or clip) and not invert:
+        raise UsageError("--as and --clip need --invert")
+    if not find_spec("sqlglot"):
+        hint = "Run `pip install sqlglot`, or install xformcli with its extra: xformcli[sql]."
+        raise UsageError("export needs sqlglot", hint)
+    from xformcli.files.listing import single_source
+    from xformcli.passes.rewriting.invert import parse_aliases
+    from xformcli.passes.stored import read_params
+    from xformcli.sql.query import Query
+    from xformcli.views.terminal import write
+
+    params = read_params(single_source(params_path))
+    params = replace(params, invalid=invalid or params.invalid)
+    kept = [name for names in keep for name in names.split(",") if name]
+    query = Query(params, dialect, table, kept, exclude)
+    sql = query.invert(parse_aliases(params, aliases), clip) if invert else query.apply()
+    if sys.stdout.isatty():
+        sql = "\n".join(map(printable, sql.split("\n")))
+    with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as stream:
+        write(f"{sql}\n", stream)

@@ -1,0 +1,191 @@
+"""`apply` and `invert` as one SELECT."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from xformcli.core.errors import UsageError, listing, quote
+from xformcli.core.names import Names
+from xformcli.missing import DROP, DROP_COLUMN, REGRESSION
+from xformcli.numbers.tokens import MissingTokens
+from xformcli.params.model import Column, Fit, Params
+from xformcli.passes.rewriting.apply import INDICATOR_SUFFIX
+from xformcli.passes.rewriting.invert import check_ranges, fitted_name, stops_at_zero
+from xformcli.plan.matching import named_columns
+from xformcli.sql.dialect import Dialect
+from xformcli.sql.keys import group_number
+from xformcli.sql.layers import Layers
+from xformcli.sql.steps import run_step
+from xformcli.steps.step import forward
+from xformcli.transforms.shared.formula import variable
+
+
+class Query:
+    def __init__(
+        self, params: Params, dialect: str, table: str, keep: Sequence[str], exclude: Sequence[str]
+    ) -> None:
+        """`keep` has columns to pass through where the dialect cannot pass all of them."""
+        self._params, self._dialect = params, Dialect(dialect)
+        excluded = set(named_columns(exclude, Names(list(params.columns)), "-x"))
+        self._columns = dict(
+            each for at, each in enumerate(params.columns.items()) if at not in excluded
+        )
+        self._layers = Layers(self._dialect, table, [*params.columns, *params.by, *keep])
+        keys = (key for column in self._columns.values() for key in column.groups)
+        self._keys = list(dict.fromkeys(keys))
+        self._group = group_number(self._layers, params.by, self._keys) if self._keys else "0"
+        self._outputs: dict[str, str | None] = dict.fromkeys([*keep, *params.by])
+        """Each column's new value, or None if it passes through."""
+        self._added: list[str] = []
+        self._removed: list[str] = []
+        self._conditions: list[str] = []
+
+    @np.errstate(all="ignore")
+    def apply(self) -> str:
+        columns = self._columns
+        if predicted := [name for name, each in columns.items() if each.strategy is REGRESSION]:
+            raise UsageError(
+                f"SQL cannot do the regression fill of {listing(predicted)}",
+                "Fit again with another fill, such as -m median.",
+            )
+        self._removed = [name for name, each in columns.items() if each.strategy is DROP_COLUMN]
+        self._outputs |= dict.fromkeys(name for name in columns if name not in self._removed)
+        for name in [name for name in columns if name not in self._removed]:
+            self._apply(name, columns[name])
+        return self._select()
+
+    def _apply(self, name: str, column: Column) -> None:
+        params = self._params
+        gap, value = (self._text if column.is_text else self._numbers)(name, column)
+        if column.strategy is DROP:
+            self._conditions.append(f"NOT ({gap})")
+        changes = column.is_transformed or column.is_filled
+        treats_invalid = params.invalid != "error" and not column.is_text
+        if params.suffix and changes:
+            self._add(name + params.suffix, value)
+        elif not params.suffix and (changes or treats_invalid):
+            self._outputs[name] = value
+        if params.indicator and column.is_filled:
+            self._add(name + INDICATOR_SUFFIX, f"CASE WHEN {gap} THEN 1 ELSE 0 END")
+
+    def _add(self, name: str, value: str) -> None:
+        if name in self._outputs:
+            hint = "Fit with another --suffix or no --indicator."
+            raise UsageError(f"the output would have two columns named {quote(name)}", hint)
+        self._outputs[name] = value
+        self._added.append(name)
+
+    def _text(self, name: str, column: Column) -> tuple[str, str]:
+        """The condition for a gap, and the column's new value."""
+        original = self._layers.carried(name)
+        text = self._dialect.as_text(original)
+        gap = f"{text} IN ({self._listed(['', *self._params.na])})"
+        fill = self._by_group([fit.fill for fit in self._fits(column)])
+        # One literal takes the column's own type, such as a date; a table of them is text.
+        return gap, _case([(gap, fill)], text if column.groups else original)
+
+    def _numbers(self, name: str, column: Column) -> tuple[str, str]:
+        """The condition for a gap, and the column's new value."""
+        mode, x = self._params.invalid, self._dialect.as_number(self._layers.source(name))
+        if codes := MissingTokens(self._params.na).values:
+            codes += np.float32(codes).tolist()  # as a column of 32-bit floats holds them
+            x = _case([(f"{x} IN ({self._listed(codes)})", "NULL")], x)
+        x, fits = self._layers.let(x), self._fits(column)
+        y = self._run(x, column, invert=False)
+        gap = f"{y if mode == 'missing' else x} IS NULL"
+        cases, invalid = [], f"{y} IS NULL AND {x} IS NOT NULL"
+        if column.is_filled:
+            cases.append((gap, self._forward(fits, [fit.fill for fit in fits])))
+        if mode == "clip" and column.fit.range:
+            lows, highs = _ends(fits)
+            below = f"{invalid} AND {x} < {self._by_group(lows)}"
+            cases += [(below, self._forward(fits, lows)), (invalid, self._forward(fits, highs))]
+        if column.is_transformed or column.is_filled:
+            return gap, _case(cases, y)
+        return gap, _case([*cases, (invalid, "NULL")], self._layers.carried(name))
+
+    @np.errstate(all="ignore")
+    def invert(self, aliases: Mapping[str, str], clip: bool) -> str:
+        """Invert only the `aliases` if there are any, as the table may hold nothing else."""
+        params = self._params
+        names = {alias: fitted_name(params, name) for alias, name in aliases.items()} or {
+            name + params.suffix: name for name, column in self._columns.items() if column.fit.steps
+        }
+        if not names:
+            raise UsageError("the params file has no transform to invert")
+        check_ranges(params, names.values() if clip else ())
+        for name, fitted in names.items():
+            column = params.columns[fitted]
+            y = self._layers.let(self._dialect.as_number(self._layers.source(name)))
+            x, fits, cases = self._run(y, column, invert=True), self._fits(column), []
+            if column.fit.range and (clip or params.invalid == "clip"):
+                lows, highs = _ends(fits)
+                low, high = self._by_group(lows), self._by_group(highs)
+                invalid = f"{x} IS NULL AND {y} IS NOT NULL"
+                cases += [
+                    (f"{invalid} AND {y} < {self._forward(fits, highs)}", low),
+                    (invalid, high),
+                ]
+                cases += [(f"{x} < {low}", low), (f"{x} > {high}", high)] if clip else []
+            cases += [(f"{x} < 0", "0")] if stops_at_zero(params, fitted, name in aliases) else []
+            self._outputs[name] = _case(cases, x)
+        return self._select()
+
+    def _run(self, x: str, column: Column, invert: bool) -> str:
+        """Name the result of a column's steps."""
+        if column.is_unfitted:
+            return self._layers.let(self._dialect.spell("CAST(NULL AS DOUBLE)"))
+        fits = [column.fit, *column.groups.values()]
+        numbers = {key: number for number, key in enumerate(column.groups, 1)}
+        of_group = [0, *(numbers.get(key, 0) for key in self._keys)]
+        if not column.fit.steps:
+            return run_step(self._layers, x, [variable(x)], np.zeros(1), "0", [0])
+        middles = np.array([np.mean(fit.range or np.nan) for fit in fits])
+        positions = range(len(column.fit.steps))
+        for at in reversed(positions) if invert else positions:
+            steps, before = [fit.steps[at] for fit in fits], at + 1 if invert else at
+            formulas = [(step.inverse if invert else step.forward)(variable(x)) for step in steps]
+            inside = [forward(fit.steps[:before], middles[[n]])[0] for n, fit in enumerate(fits)]
+            x = run_step(self._layers, x, formulas, np.array(inside), self._group, of_group)
+        return x
+
+    def _fits(self, column: Column) -> list[Fit]:
+        """The fit for each group number."""
+        return [column.fit, *(column.groups.get(key, column.fit) for key in self._keys)]
+
+    def _by_group(self, values: Sequence[Any]) -> str:
+        return self._dialect.pick(self._group, values)
+
+    def _forward(self, fits: Sequence[Fit], values: Sequence[Any]) -> str:
+        pairs = zip(fits, np.array(values, np.float64)[:, None], strict=True)
+        return self._by_group([forward(fit.steps, value).item() for fit, value in pairs])
+
+    def _listed(self, values: Iterable[Any]) -> str:
+        return ", ".join(map(self._dialect.literal, dict.fromkeys(values)))
+
+    def _select(self) -> str:
+        named, layers = self._dialect.identifier, self._layers
+        items = {
+            name: f"{value or layers.carried(name)} AS {named(name)}"
+            for name, value in self._outputs.items()
+            if value or not self._dialect.star_except
+        }
+        if not self._dialect.star_except:
+            if not items:
+                raise UsageError("the query would have no columns", "Name some with --keep.")
+            return layers.select(",\n  ".join(items.values()), self._conditions)
+        added = [items.pop(name) for name in self._added]
+        hidden = ", ".join([*map(named, self._removed), *layers.names])
+        star = f"* {self._dialect.star_except} ({hidden})" if hidden else "*"
+        star += " REPLACE (\n    " + ",\n    ".join(items.values()) + "\n  )" if items else ""
+        return layers.select(",\n  ".join([star, *added]), self._conditions)
+
+
+def _case(cases: Sequence[tuple[str, str]], otherwise: str) -> str:
+    branches = " ".join(f"WHEN {condition} THEN {value}" for condition, value in cases)
+    return f"CASE {branches} ELSE {otherwise} END" if cases else otherwise
+
+
+def _ends(fits: Sequence[Fit]) -> Any:
+    return np.array([fit.range or (np.nan, np.nan) for fit in fits]).T.tolist()
