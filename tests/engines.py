@@ -19,6 +19,8 @@ DIALECTS = ["duckdb", "sqlite", "postgres"]
 _TYPES = {
     "double": "DOUBLE PRECISION",
     "float": "REAL",
+    "null": "DOUBLE PRECISION",
+    "int8": "SMALLINT",
     "int64": "BIGINT",
     "string": "TEXT",
     "bool": "BOOLEAN",

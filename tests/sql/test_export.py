@@ -4,6 +4,7 @@ import json
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -207,9 +208,8 @@ def test_predictions_invert_as_invert_does(engine, shell, clip):
         )
     )
     schema = {"postgres": "public", "sqlite": "main", "duckdb": "main"}[engine.dialect]
-    sql = shell(
-        f"export p.json --to sql --table {schema}.data --dialect {engine.dialect} --invert --keep id {flags}"
-    ).text
+    export = f"export p.json --to sql --table {schema}.data --dialect {engine.dialect}"
+    sql = shell(f"{export} --invert --keep id {flags}").text
     assert expected["guess"].min() == 0
     assert_same(engine.query(sql), pa.Table.from_pandas(expected))
 
@@ -232,9 +232,14 @@ def test_a_stored_file_of_format_1_exports(engine):
     assert_same({name: result[name] for name in names}, pa.Table.from_pandas(expected[names]))
 
 
-def test_duckdb_passes_other_columns_through_in_place(shell):
-    import duckdb
+def test_the_columns_of_a_fitted_csv_file_pass_through_in_any_dialect(engine, shell):
+    shell("fit -t log x -m drop-column c -p p.json", "id,x,b,c\n1,1.5,p,q\n2,2.5,p,q\n")
+    engine.load(pa.table({"id": [7], "x": [1.0], "c": ["q"]}))
+    sql = shell(f"export p.json --to sql --table data --dialect {engine.dialect} -x b").text
+    assert engine.query(sql) == {"id": [7], "x": [0]}
 
+
+def test_duckdb_passes_other_columns_through_in_place(shell):
     shell(f"fit {TRAIN} -t auto * -m median * -p p.json --params-only")
     sql = shell(["export", "p.json", "--to", "sql", "--table", quoted(str(LATER))]).text
     with duckdb.connect() as connection:

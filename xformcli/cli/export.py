@@ -15,38 +15,25 @@ from xformcli.core.options import INVALID_MODES
 @click.command(
     epilog=epilog(
         "xform export p.json --to sql --table sales.orders > features.sql",
-        "xform export p.json --to sql --table scores --dialect postgres --keep id "
-        "--invert --as predicted=price",
+        "xform export p.json --to sql --table scores --invert --as predicted=price",
     )
 )
 @click.argument("params_path", metavar="P", type=options.PATH)
 @click.option("--to", type=click.Choice(["sql"]), required=True, help="What to print.")
 @click.option("--table", metavar="NAME", required=True, help="The table, or schema.table.")
 @click.option(
-    "--dialect",
-    metavar="D",
-    default="duckdb",
-    help="duckdb (the default), postgres, sqlite, or another of sqlglot's.",
+    "--dialect", metavar="D", default="duckdb", help="duckdb (default), postgres, sqlite…"
 )
-@click.option(
-    "--keep",
-    multiple=True,
-    metavar="NAMES",
-    help="More columns to pass through, in a dialect that cannot pass them all. Repeats.",
-)
+@click.option("--keep", multiple=True, metavar="NAMES", help="Pass these columns through.")
 @options.exclude
-@click.option(
-    "--invalid",
-    type=click.Choice(INVALID_MODES),
-    help="In place of the fit's choice. With error, an invalid value gives NULL.",
-)
+@click.option("--invalid", type=click.Choice(INVALID_MODES), help="As for apply; error gives NULL.")
 @click.option("--invert", is_flag=True, help="Do what invert does, rather than apply.")
 @click.option(
     "--as",
     "aliases",
     multiple=True,
     metavar="NAME=FITTED",
-    help="Invert only the column NAME, with FITTED's parameters. Repeats.",
+    help="Invert only NAME, as FITTED. Repeats.",
 )
 @click.option("--clip", is_flag=True, help="Keep inverted values within the fitted range.")
 def export(

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlglot
 from sqlglot import exp
@@ -13,15 +13,33 @@ from xformcli.core.errors import UsageError, quote, suggestion
 
 _NOT_SQL = {"", "dax", "prql", "solr", "tableau"}
 _NAME_PART = r'"(?:[^"]|"")+"|[^."]+'
-_NOT_NAN = "NULLIF(CAST({0} AS DOUBLE), CAST('NaN' AS DOUBLE))"
-_AS_NUMBER = {
-    "duckdb": _NOT_NAN,
-    "postgres": _NOT_NAN,
-    # Any SQLite column can hold text, and a cast would make 0 of an empty cell.
-    "sqlite": "CASE WHEN CAST({0} AS REAL) = {0} OR TYPEOF({0}) = 'integer' "
-    "THEN CAST({0} AS REAL) END",
-}
 _BRANCHES = 32
+_NOT_NAN = "NULLIF(CAST({0} AS DOUBLE), CAST('NaN' AS DOUBLE))"
+# Any SQLite column can hold text, and a cast would make 0 of an empty cell.
+_NOT_TEXT = "CASE WHEN CAST({0} AS NUMERIC) = {0} THEN CAST({0} AS DOUBLE) END"
+
+
+class Traits(NamedTuple):
+    number: str = "CAST({0} AS DOUBLE)"
+    fence: str = ""
+    """Keeps a planner from pasting a subquery's expressions into each of their uses."""
+    bytewise: str = ""
+    """Makes text sort as Python sorts it."""
+    star_except: str = ""
+    """The word that takes columns out of *, where they can be replaced in it too."""
+    has_arrays: bool = False
+    refuses_underflow: bool = False
+
+
+_TRAITS = {
+    "duckdb": Traits(_NOT_NAN, "OFFSET 0", 'COLLATE "C"', "EXCLUDE", has_arrays=True),
+    "postgres": Traits(
+        _NOT_NAN, "OFFSET 0", 'COLLATE "C"', has_arrays=True, refuses_underflow=True
+    ),
+    "sqlite": Traits(_NOT_TEXT, "LIMIT -1 OFFSET 0", "COLLATE BINARY"),
+    "snowflake": Traits(_NOT_NAN, star_except="EXCLUDE"),
+    "bigquery": Traits(star_except="EXCEPT"),
+}
 
 
 class Dialect:
@@ -30,27 +48,13 @@ class Dialect:
         if name not in known:
             raise UsageError(f"unknown dialect {quote(name)}", suggestion(name, known))
         self.name, self._generator = name, sqlglot.Dialect.get_or_raise(name).generator()
-        edits_star = name in ("duckdb", "snowflake", "bigquery", "clickhouse")
-        self.star_except = self._generator.STAR_EXCEPT if edits_star else None
-        """The word that takes columns out of *, where columns can be replaced in it too."""
-        self.fence = {
-            "duckdb": "OFFSET 0",
-            "postgres": "OFFSET 0",
-            "sqlite": "LIMIT -1 OFFSET 0",
-        }.get(name, "")
-        """Keeps a planner from pasting a subquery's expressions into each of their uses."""
-        self.bytewise = {
-            "duckdb": 'COLLATE "C"',
-            "postgres": 'COLLATE "C"',
-            "sqlite": "COLLATE BINARY",
-        }.get(name)
-        self.refuses_underflow = name == "postgres"
+        self.traits = _TRAITS.get(name, Traits())
 
     def spell(self, template: str, *operands: str) -> str:
         return _translated(template, self.name).format(*operands)
 
     def as_number(self, value: str) -> str:
-        return self.spell(_AS_NUMBER.get(self.name, "CAST({0} AS DOUBLE)"), value)
+        return self.spell(self.traits.number, value)
 
     def as_text(self, value: str) -> str:
         return self.spell("COALESCE(CAST({0} AS TEXT), '')", value)
@@ -70,10 +74,8 @@ class Dialect:
             return self._generator.sql(exp.Literal.string(_encodable(value)))
         if isinstance(value, int):
             return str(value)
-        if value is None or math.isnan(value):
+        if value is None or not math.isfinite(value):
             return "NULL"
-        if math.isinf(value):
-            return f"{math.copysign(9, value)}e999" if self.name == "sqlite" else f"'{value}'"
         # SQLite can misread the last bit of the shortest digits. An exponent marks a float.
         digits = f"{value:.19g}" if self.name == "sqlite" else repr(float(value))
         return digits if "e" in digits else f"{digits.removesuffix('.0')}e0"
@@ -83,7 +85,7 @@ class Dialect:
         if len(set(values)) == 1:
             return self.literal(values[0])
         literals = [self.literal(value) for value in values]
-        if self.name not in ("duckdb", "postgres"):
+        if not self.traits.has_arrays:
             return _branching(index, literals, 0)
         array = f"ARRAY[{', '.join(literals)}]"
         is_float = isinstance(values[0], float)

@@ -42,7 +42,7 @@ class Layers:
 
     def carried(self, name: str) -> str:
         """A column of the table, for any layer."""
-        return self.source(name) if self.dialect.star_except else self.let(self.source(name))
+        return self.source(name) if self.dialect.traits.star_except else self.let(self.source(name))
 
     def search(self, value: str, starts: Sequence[Sequence[Any]], row: str = "0") -> str:
         """Where in `padded(starts)` the last start that is at most `value` is, within one row.
@@ -59,8 +59,8 @@ class Layers:
     def lookup(self, text: str, numbers: Mapping[str, int]) -> str:
         """The number for a text, or 0."""
         dialect, keys = self.dialect, sorted(numbers)
-        text = f"{self.let(text)} {dialect.bytewise or ''}".rstrip()
-        if len(keys) <= _MOST_CASES or not dialect.bytewise:
+        text = f"{self.let(text)} {dialect.traits.bytewise}".rstrip()
+        if len(keys) <= _MOST_CASES or not dialect.traits.bytewise:
             cases = (f"WHEN {dialect.literal(key)} THEN {numbers[key]}" for key in keys)
             return self.let(f"CASE {text} {' '.join(cases)} ELSE 0 END")
         index, keys = self.search(text, [keys]), padded([keys])
@@ -74,10 +74,10 @@ class Layers:
         for depth, layer in reversed(list(enumerate(self._layers))):
             own = {name: sql for name, sql in layer.items() if name in needed}
             # Engines limit a SELECT's width, so a layer passes on only what is still needed.
-            passed = ["*"] if self.dialect.star_except else sorted(needed - own.keys())
+            passed = ["*"] if self.dialect.traits.star_except else sorted(needed - own.keys())
             items = ",\n    ".join([*passed, *(f"{sql} AS {name}" for name, sql in own.items())])
             needed = (needed - own.keys()).union(*map(self._names_in, own.values()))
-            fence = self.dialect.fence if depth and len(self._layers) > 2 else ""
+            fence = self.dialect.traits.fence if depth and len(self._layers) > 2 else ""
             source = f"{self._layer_name(depth)} AS t {fence}".rstrip()
             layers.append(
                 f"{self._layer_name(depth + 1)} AS (\n  SELECT {items}\n  FROM {source}\n)"

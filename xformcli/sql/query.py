@@ -8,16 +8,18 @@ import numpy as np
 from xformcli.core.errors import UsageError, listing, quote
 from xformcli.core.names import Names
 from xformcli.missing import DROP, DROP_COLUMN, REGRESSION
+from xformcli.numbers import is_number
 from xformcli.numbers.tokens import MissingTokens
-from xformcli.params.model import Column, Fit, Params
+from xformcli.params import Column, Fit, Params
 from xformcli.passes.rewriting.apply import INDICATOR_SUFFIX
-from xformcli.passes.rewriting.invert import check_ranges, fitted_name, stops_at_zero
-from xformcli.plan.matching import named_columns
+from xformcli.passes.rewriting.invert import check_ranges, fitted_name
+from xformcli.plan import named_columns
 from xformcli.sql.dialect import Dialect
 from xformcli.sql.keys import group_number
 from xformcli.sql.layers import Layers
 from xformcli.sql.steps import run_step
 from xformcli.steps.step import forward
+from xformcli.table.text import encode
 from xformcli.transforms.shared.formula import variable
 
 
@@ -25,20 +27,25 @@ class Query:
     def __init__(
         self, params: Params, dialect: str, table: str, keep: Sequence[str], exclude: Sequence[str]
     ) -> None:
-        """`keep` has columns to pass through where the dialect cannot pass all of them."""
+        """`keep` has the columns to pass through, where the dialect needs their names."""
         self._params, self._dialect = params, Dialect(dialect)
-        excluded = set(named_columns(exclude, Names(list(params.columns)), "-x"))
-        self._columns = dict(
-            each for at, each in enumerate(params.columns.items()) if at not in excluded
-        )
-        self._layers = Layers(self._dialect, table, [*params.columns, *params.by, *keep])
+        known = Names(list(dict.fromkeys([*params.csv.types, *params.columns])))
+        excluded = {known.names[at] for at in named_columns(exclude, known, "-x")}
+        self._columns = {
+            name: each for name, each in params.columns.items() if name not in excluded
+        }
+        self._removed = [
+            name for name, each in self._columns.items() if each.strategy is DROP_COLUMN
+        ]
+        absent = {*excluded, *self._removed}
+        self._others = [] if keep else [name for name in known.names if name not in absent]
+        self._layers = Layers(self._dialect, table, [*known.names, *params.by, *keep])
         keys = (key for column in self._columns.values() for key in column.groups)
         self._keys = list(dict.fromkeys(keys))
         self._group = group_number(self._layers, params.by, self._keys) if self._keys else "0"
         self._outputs: dict[str, str | None] = dict.fromkeys([*keep, *params.by])
         """Each column's new value, or None if it passes through."""
         self._added: list[str] = []
-        self._removed: list[str] = []
         self._conditions: list[str] = []
 
     @np.errstate(all="ignore")
@@ -49,11 +56,11 @@ class Query:
                 f"SQL cannot do the regression fill of {listing(predicted)}",
                 "Fit again with another fill, such as -m median.",
             )
-        self._removed = [name for name, each in columns.items() if each.strategy is DROP_COLUMN]
-        self._outputs |= dict.fromkeys(name for name in columns if name not in self._removed)
-        for name in [name for name in columns if name not in self._removed]:
+        kept = [name for name in columns if name not in self._removed]
+        self._outputs |= dict.fromkeys([*self._others, *kept])
+        for name in kept:
             self._apply(name, columns[name])
-        return self._select()
+        return self._select(self._removed)
 
     def _apply(self, name: str, column: Column) -> None:
         params = self._params
@@ -87,10 +94,13 @@ class Query:
 
     def _numbers(self, name: str, column: Column) -> tuple[str, str]:
         """The condition for a gap, and the column's new value."""
-        mode, x = self._params.invalid, self._dialect.as_number(self._layers.source(name))
+        mode, cell = self._params.invalid, self._layers.source(name)
+        x = self._dialect.as_number(cell)
         if codes := MissingTokens(self._params.na).values:
             codes += np.float32(codes).tolist()  # as a column of 32-bit floats holds them
             x = _case([(f"{x} IN ({self._listed(codes)})", "NULL")], x)
+        if words := [token for token in self._params.na if not is_number(encode(token))]:
+            x = _case([(f"{self._dialect.as_text(cell)} IN ({self._listed(words)})", "NULL")], x)
         x, fits = self._layers.let(x), self._fits(column)
         y = self._run(x, column, invert=False)
         gap = f"{y if mode == 'missing' else x} IS NULL"
@@ -103,7 +113,7 @@ class Query:
             cases += [(below, self._forward(fits, lows)), (invalid, self._forward(fits, highs))]
         if column.is_transformed or column.is_filled:
             return gap, _case(cases, y)
-        return gap, _case([*cases, (invalid, "NULL")], self._layers.carried(name))
+        return gap, _case([*cases, (f"{y} IS NULL", "NULL")], self._layers.carried(name))
 
     @np.errstate(all="ignore")
     def invert(self, aliases: Mapping[str, str], clip: bool) -> str:
@@ -115,6 +125,7 @@ class Query:
         if not names:
             raise UsageError("the params file has no transform to invert")
         check_ranges(params, names.values() if clip else ())
+        self._outputs |= dict.fromkeys([] if aliases else self._others)
         for name, fitted in names.items():
             column = params.columns[fitted]
             y = self._layers.let(self._dialect.as_number(self._layers.source(name)))
@@ -128,9 +139,10 @@ class Query:
                     (invalid, high),
                 ]
                 cases += [(f"{x} < {low}", low), (f"{x} > {high}", high)] if clip else []
-            cases += [(f"{x} < 0", "0")] if stops_at_zero(params, fitted, name in aliases) else []
+            if column.is_nonnegative and (aliases or column.is_target):
+                cases.append((f"{x} < 0", self._dialect.literal(0.0)))
             self._outputs[name] = _case(cases, x)
-        return self._select()
+        return self._select([])
 
     def _run(self, x: str, column: Column, invert: bool) -> str:
         """Name the result of a column's steps."""
@@ -164,20 +176,18 @@ class Query:
     def _listed(self, values: Iterable[Any]) -> str:
         return ", ".join(map(self._dialect.literal, dict.fromkeys(values)))
 
-    def _select(self) -> str:
+    def _select(self, removed: Sequence[str]) -> str:
         named, layers = self._dialect.identifier, self._layers
         items = {
             name: f"{value or layers.carried(name)} AS {named(name)}"
             for name, value in self._outputs.items()
-            if value or not self._dialect.star_except
+            if value or not self._dialect.traits.star_except
         }
-        if not self._dialect.star_except:
-            if not items:
-                raise UsageError("the query would have no columns", "Name some with --keep.")
+        if not self._dialect.traits.star_except:
             return layers.select(",\n  ".join(items.values()), self._conditions)
         added = [items.pop(name) for name in self._added]
-        hidden = ", ".join([*map(named, self._removed), *layers.names])
-        star = f"* {self._dialect.star_except} ({hidden})" if hidden else "*"
+        hidden = ", ".join([*map(named, removed), *layers.names])
+        star = f"* {self._dialect.traits.star_except} ({hidden})" if hidden else "*"
         star += " REPLACE (\n    " + ",\n    ".join(items.values()) + "\n  )" if items else ""
         return layers.select(",\n  ".join([star, *added]), self._conditions)
 

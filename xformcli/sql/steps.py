@@ -104,7 +104,7 @@ class _Writer:
         if term.function in _REWRITES:
             return self._rewritten(_REWRITES[term.function](*term.operands))
         operands = list(map(self._rewritten, term.operands))
-        if self._dialect.refuses_underflow and term.function in (np.multiply, np.divide):
+        if self._dialect.traits.refuses_underflow and term.function in (np.multiply, np.divide):
             left, right = operands
             if not isinstance(right, Formula):
                 operands[0] = _flushed(left, term.function(1.0, right))
@@ -134,7 +134,9 @@ class _Writer:
                 )
             case Formula(function, operands):
                 templates = (
-                    _TEMPLATES_WITHOUT_UNDERFLOW if self._dialect.refuses_underflow else _TEMPLATES
+                    _TEMPLATES_WITHOUT_UNDERFLOW
+                    if self._dialect.traits.refuses_underflow
+                    else _TEMPLATES
                 )
                 template = templates.get(function, function.__name__.upper() + "({0})")
                 return self._dialect.spell(template, *map(write, operands))

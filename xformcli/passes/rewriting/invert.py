@@ -48,13 +48,6 @@ def fitted_name(params: Params, name: str) -> str:
     return index.names[found]
 
 
-def stops_at_zero(params: Params, name: str, is_aliased: bool) -> bool:
-    """Predictions of a column that was never negative do. Format 1 had no such rule."""
-    column = params.columns[name]
-    never_negative = column.fit.range is not None and column.fit.range[0] >= 0
-    return never_negative and (is_aliased or column.is_target) and params.format > 1
-
-
 def check_ranges(params: Params, names: Iterable[str]) -> None:
     if lacking := [name for name in names if not params.columns[name].fit.range]:
         raise UsageError(f"the params file has no range to clip {listing(lacking)} to")
@@ -93,7 +86,7 @@ class Inverter(Editor):
         targets = [at for at, name in names.items() if params.columns[name].is_target]
         self._predicted = {*(aliased or targets or names)}
         self._never_negative = {
-            at for at, name in names.items() if stops_at_zero(params, name, at in aliased)
+            at for at in (*aliased, *targets) if params.columns[names[at]].is_nonnegative
         }
         # The fit's own --na tokens are in original units: a transformed 0 or -1 is a real value.
         words = tuple(token for token in params.na if not is_number(encode(token)))
