@@ -1,6 +1,7 @@
 """What every transform in the registry promises."""
 
 import pickle
+from unittest import mock
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,8 @@ from rules import RULES, domain, in_domain, merges, with_tails
 from support import OneColumn, column, document_of
 
 import xformcli
-from xformcli.passes.fitting import survey
+from xformcli.passes import summarizing
+from xformcli.summary import pile
 from xformcli.transforms import TRANSFORMS
 
 pytestmark = pytest.mark.parametrize("rule", RULES)
@@ -74,17 +76,17 @@ def test_gaps_stay_gaps_and_take_no_part(rule, skewed):
     np.testing.assert_array_equal(np.isnan(fit.inverse(fit(gappy))), np.isnan(gappy))
 
 
-def test_many_blocks_equal_one(rule, skewed, monkeypatch):
-    expected = OneColumn(rule, skewed)(skewed)
-    monkeypatch.setattr(survey, "batch_rows_for", lambda columns: 37)
-    table = pa.Table.from_batches(pa.table({"x": skewed}).to_batches(11))
-    np.testing.assert_array_equal(xformcli.fit(table, {"x": rule}).apply(table)["x"], expected)
-
-
-def test_row_order_does_not_matter(rule, skewed):
-    np.testing.assert_array_equal(
-        OneColumn(rule, np.sort(skewed))(skewed), OneColumn(rule, skewed)(skewed)
-    )
+def test_summaries_of_many_blocks_in_any_order_merge_to_that_of_one(rule, skewed, monkeypatch):
+    x = np.append(skewed, skewed[:500])  # ties that fall in different blocks
+    expected = OneColumn(rule, x)(x)
+    monkeypatch.setattr(summarizing, "batch_rows_for", lambda columns: 237)
+    monkeypatch.setattr(summarizing, "_WAITING_FOR_A_POINT", 0)
+    for rows in (x, np.sort(x), np.sort(x)[::-1]):
+        table = pa.Table.from_batches(pa.table({"x": rows}).to_batches(411))
+        with mock.patch.object(pile, "_merged", wraps=pile._merged) as merged:
+            fitted = xformcli.fit(table, {"x": rule})
+        assert merged.call_count > 2
+        np.testing.assert_array_equal(fitted.apply(column(x))["x"], expected)
 
 
 @pytest.mark.parametrize("unit", [1e-16, 1e-3, 7e5, 1e16])

@@ -178,21 +178,34 @@ def test_microsecond_timestamps_stay_distinct_or_get_a_notice():
     assert "merges" in next(iter(OneColumn("log", x).fitted.notices))
 
 
+ENDS = {
+    "one tiny": np.append(5e-324, np.sort(GAMMA)),
+    "all tiny": np.arange(1, 9) * 5e-324,
+    "widest": np.array([-1.7e308, 1, 2, 1.7e308]),
+}
+REFUSED = {
+    ("boxcox", "one tiny"): "too extreme for boxcox",
+    ("boxcox", "widest"): "overflows on the value -1.7e",
+    ("sinh-arcsinh", "widest"): "would merge distinct values",
+    ("zscore:tails=slow", "widest"): "too extreme for zscore",
+}
+
+
 @pytest.mark.parametrize(
     "rule", ["auto", "boxcox", "yeojohnson", "sinh-arcsinh", "zscore:tails=slow"]
 )
-@pytest.mark.parametrize(
-    "x", [np.append(GAMMA, 5e-324), np.arange(1, 9) * 5e-324, [-1.7e308, 1, 2, 1.7e308]]
-)
-def test_the_ends_of_float64_fit_or_are_refused(rule, x):
-    try:
-        fit = OneColumn(rule, x)
-    except DataError as error:
-        assert "column 'x'" in str(error)
-        assert len(x) < 10 or rule != "auto"
-    else:
-        assert np.isfinite(fit.inverse(fit(x))).all()
-        assert fit.params
+@pytest.mark.parametrize("case", ENDS)
+def test_the_ends_of_float64_come_back_or_get_a_known_refusal(rule, case):
+    x = ENDS[case]
+    if refusal := REFUSED.get((rule, case)):
+        with pytest.raises(DataError, match=f"column 'x'.*{refusal}"):
+            OneColumn(rule, x)
+        return
+    fit = OneColumn(rule, x)
+    assert (np.diff(fit(x)) > 0).all()
+    assert fit(x).std() == pytest.approx(1, abs=0.2)  # among subnormals an sd has one digit
+    slack = 1e-12 if case == "one tiny" else 0
+    np.testing.assert_allclose(fit.inverse(fit(x)), x, rtol=1e-9, atol=slack)
 
 
 def test_sinh_arcsinh_is_as_likely_as_a_global_search_finds():

@@ -97,7 +97,7 @@ class Query:
         mode, cell = self._params.invalid, self._layers.source(name)
         x = self._dialect.as_number(cell)
         if codes := MissingTokens(self._params.na).values:
-            codes += np.float32(codes).tolist()  # as a column of 32-bit floats holds them
+            codes += np.array(codes, np.float32).tolist()  # as 32-bit columns hold them
             x = _case([(f"{x} IN ({self._listed(codes)})", "NULL")], x)
         if words := [token for token in self._params.na if not is_number(encode(token))]:
             x = _case([(f"{self._dialect.as_text(cell)} IN ({self._listed(words)})", "NULL")], x)

@@ -128,10 +128,9 @@ class _Writer:
                 )
             case Formula(np.searchsorted, (edges, u, _)):
                 starts = [[each[0], *each] for each in edges]
+                counts = padded([[*map(float, range(len(each)))] for each in starts])
                 index = self._layers.search(write(u), starts, self._index)
-                return self._dialect.pick(
-                    index, padded([np.arange(len(each), dtype=float) for each in starts])
-                )
+                return self._dialect.pick(index, counts)
             case Formula(function, operands):
                 templates = (
                     _TEMPLATES_WITHOUT_UNDERFLOW

@@ -31,8 +31,10 @@ def mean_inverse(inverse: Inverse, y: Floats, fits: Ints, sd: float, ranges: Flo
         # Not a matrix product, whose last bits change with the number of BLAS threads.
         terms[:, start : start + len(rows)] = np.einsum("nz,cz->nc", _SERIES, x)
     t = ((y - centres) / sd).clip(-1 / 8, 1 / 8)
-    means: Floats = np.polynomial.polynomial.polyval(t, terms[:, shared], tensor=False)
-    return means * np.exp(-t * t / 2)
+    means: Floats = np.exp(-t * t / 2) * np.polynomial.polynomial.polyval(
+        t, terms[:, shared], False
+    )
+    return means
 
 
 def _within_reach(x: Floats, low: Floats, high: Floats) -> Floats:

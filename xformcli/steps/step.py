@@ -88,7 +88,10 @@ def _within_float64(name: str) -> Iterator[None]:
 
 
 def _check_precision(step: Step, summary: Summary, bare: bool, notify: Notify) -> None:
-    """Refuse a step that overflows on the fitted values, or from which they cannot be restored."""
+    """Refuse a step that overflows on the fitted values, or from which they cannot be restored.
+
+    `bare` means that the rule turned standardizing off, so a loss of digits can be avoided.
+    """
     name, linear = step.transform.name, isinstance(step.transform, Linear)
     x = summary.values[[0, -1]] if linear else summary.values
     y = step.forward(x)

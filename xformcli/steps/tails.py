@@ -97,11 +97,13 @@ class SlowTails(Tails):
 
     def _rise(self, half_distance: Floats, width: float) -> Floats:
         ratio = np.log(half_distance) - np.log(SLOW_RISE * width / 2)
-        return SLOW_RISE * np.logaddexp(0, ratio)
+        rise: Floats = SLOW_RISE * np.logaddexp(0, ratio)
+        return rise
 
     def _half_distance(self, rise: Floats, width: float) -> Floats:
         rise = rise / SLOW_RISE
-        return -np.exp(rise + np.log(SLOW_RISE * width / 2)) * np.expm1(-rise)
+        half: Floats = -np.exp(rise + np.log(SLOW_RISE * width / 2)) * np.expm1(-rise)
+        return half
 
 
 class LinearTails(Tails):

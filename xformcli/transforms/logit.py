@@ -53,4 +53,5 @@ class Logit(Transform):
         # A shade over half of the room, so that the ends come back exactly despite rounding.
         in_room = (odds * self.max - self.room * (0.5 + 1e-12)) / (odds + 0.5)
         distance = np.maximum(np.minimum(odds * self.max / (odds + 1), in_room), 0.0)
-        return np.where(y < 0, distance, self.max - distance)
+        x: Floats = np.where(y < 0, distance, self.max - distance)
+        return x

@@ -86,7 +86,7 @@ def fit_shape(summary: Summary, fixed: Given, notify: Notify) -> SinhArcsinh:
         "delta": (math.log(_LEAST_DELTA), math.log(_MOST_DELTA)),
     }
     for key, value in fixed.items():
-        moved = {"loc": (value - centre) / unit, "scale": value / unit}.get(key, value)
+        moved = {"loc": (value - centre) / unit, "scale": value / unit}.get(key, float(value))
         limits[key] = (math.log(moved) if key in ("scale", "delta") else moved,) * 2
     lower, upper = standard.quantiles([0.02, 0.98])
     starts = [(0, -1, 0, -1.5)]

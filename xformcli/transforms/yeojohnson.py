@@ -48,7 +48,7 @@ class YeoJohnson(power.Power):
         return self.lambda_ - np.where(is_negative, 2.0, 0.0) if is_negative.any() else self.lambda_
 
     def _frame(self) -> tuple[Floats, Floats, Floats]:
-        """The pivot's u; the output at x = 0; and the factor on ψ."""
+        """u at the pivot; the output at x = 0; and the factor that takes ψ to the output."""
         origin = _signed_log(np.atleast_1d(self.pivot))
         exponent = self._exponent(origin)
         return origin, power.power(-origin, exponent), np.exp(-exponent * origin)
@@ -57,7 +57,7 @@ class YeoJohnson(power.Power):
         exponent = self._exponent(x)
         if not np.any(self.pivot):
             return power.power(_signed_log(x), exponent)
-        # u less the pivot's, in a form that keeps the digits of a small difference.
+        # u(x) − u(pivot), in a form that keeps the digits of a small difference.
         gap = x - self.pivot
         y = power.power(_signed_log(gap / (1 + np.minimum(np.abs(x), abs(self.pivot)))), exponent)
         if (across := (x < 0) != (self.pivot < 0)).any():

@@ -75,7 +75,7 @@ class Locator:
 
     @cached_property
     def _table(self) -> Ints | None:
-        """For each cell, a count that no value in it falls short of."""
+        """For each cell, a lower bound on the number of knots at or below any value in it."""
         if not np.isfinite(self._frame).all():
             return None
         # Leaving out the cell just below allows for rounding in asinh.
@@ -87,7 +87,7 @@ class Polylines:
 
     def __init__(self, xs: Sequence[Floats], ys: Sequence[Floats]) -> None:
         self._locate = Locator(xs[0]) if len(xs) == 1 else None
-        # Each begins with its first knot twice, for the level stretch before it.
+        # Each set repeats its first knot, which makes a level stretch for the values before it.
         self._x, self._y = (
             np.concatenate([piece for each in knots for piece in (each[:1], each)])
             for knots in (xs, ys)

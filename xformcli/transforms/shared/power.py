@@ -15,7 +15,7 @@ from xformcli.transforms.shared.likelihood import HEAVY_TIE, Bounds, Differentia
 # Where exp(λ·u) falls below this, too few digits are left to invert.
 LOG_FLATTEST = math.log(1e-6)
 _LOG_STEEPEST = 300.0
-# Lost in any other λ; added to 0, it makes expm1(λ·u)/λ exactly u, with no branch.
+# Added to λ. It is too small to change any λ but 0, where it makes expm1(λ·u)/λ exactly u.
 _NEARLY_ZERO = 2.0**-500
 _HALF_CHI_SQUARE = 3.841458820694124 / 2  # 95%, with one degree of freedom
 READABLE_POWERS = (-2.0, -1.0, -0.5, 0.0, 1 / 3, 0.5, 1.0, 2.0, 3.0)
@@ -103,18 +103,19 @@ def default_shift(summary: Summary) -> float:
 def headroom(summary: Summary) -> float:
     """How far past the fitted range a power must still invert.
 
-    Sparse counts pull λ hardest toward flatness, and their next value may be many times the
-    largest so far.
+    A column that is mostly one value, such as rare counts, gets the most extreme λ, where the
+    curve soon levels off; and its next value may be many times the largest so far.
     """
     sparse = summary.shares.max() >= HEAVY_TIE and summary.weights.max() > 1
     return (summary.max - summary.min) * (10 if sparse and summary.count > 30 else 1)
 
 
 def exponent_bounds(summary: Summary, below: float, above: float) -> Bounds:
-    """The λ that keep a power invertible from `below` the pivot to `above` it, in logs.
+    """The λ for which the curve neither levels off nor overflows, from ln(x/pivot) = −`below`
+    to +`above`.
 
-    Toward zero the error counts against the spread, not the value: λ may be larger by 1, but
-    an outlier many sd away needs more digits.
+    Near x = 0 an inverse need only be right relative to the sd, not to x. That allows a λ that is
+    larger by 1, less an allowance for outliers that lie many sd away.
     """
     below, above = max(below, 1e-300), max(above, 1e-300)
     reach = (summary.max - summary.min) / summary.moments.std if summary.moments.std else 0
@@ -131,6 +132,7 @@ def fit_exponent(
     notify: Notify,
     rounded: bool,
 ) -> float:
+    """The most likely λ. The search is over λ times the sd of `logs`, which is of order 1."""
     width = float(logs[-1] - logs[0])
     if not width > 0:
         return 1.0
