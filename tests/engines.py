@@ -22,7 +22,6 @@ _TYPES = {
     "null": "DOUBLE PRECISION",
     "int8": "SMALLINT",
     "int64": "BIGINT",
-    "string": "TEXT",
     "bool": "BOOLEAN",
     "date32": "DATE",
     "timestamp": "TIMESTAMP",
@@ -45,7 +44,7 @@ class Engine:
             self.connection.register("arrow", table)
             run(f"CREATE TABLE {name} AS FROM arrow")
             return
-        columns = (f"{quoted(field.name)} {_type(field.type)}" for field in table.schema)
+        columns = (f"{quoted(field.name)} {self._type(field.type)}" for field in table.schema)
         run(f"CREATE TABLE {name} ({', '.join(columns)})")
         rows = zip(*(column.to_pylist() for column in table.columns), strict=True)
         if self.dialect == "sqlite":
@@ -57,17 +56,19 @@ class Engine:
             for row in rows:
                 copy.write_row(row)
 
+    def _type(self, kind):
+        """Text gets a collation that does not sort by bytes, as in many real tables."""
+        if kind == pa.string():
+            return "TEXT COLLATE " + ("NOCASE" if self.dialect == "sqlite" else '"en-x-icu"')
+        name = _TYPES[str(kind).replace("(", "[").split("[")[0]]
+        return f"{name} WITH TIME ZONE" if pa.types.is_timestamp(kind) and kind.tz else name
+
     def query(self, sql):
         """The result's columns by name."""
         cursor = self.connection.execute(sql)
         names, rows = [each[0] for each in cursor.description], cursor.fetchall()
         assert len(set(names)) == len(names)
         return {name: [row[at] for row in rows] for at, name in enumerate(names)}
-
-
-def _type(kind):
-    name = _TYPES[str(kind).replace("(", "[").split("[")[0]]
-    return f"{name} WITH TIME ZONE" if pa.types.is_timestamp(kind) and kind.tz else name
 
 
 @contextmanager

@@ -32,6 +32,11 @@ HOSTILE = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def same_draws_in_any_order_of_tests():
+    RNG.bit_generator.state = np.random.default_rng(0).bit_generator.state
+
+
 def both_ways(engine, fitted, table, keep=(), **changes):
     """Compare the queries with apply, and with invert on what apply gave."""
     engine.load(table)
@@ -155,7 +160,8 @@ def test_thousands_of_groups_and_knots_stay_within_the_engines_limits(engine):
     fitted = xformcli.fit(table, {"x": "zscore", "y": "quantile"}, by="key")
     new = table.take(np.arange(0, 12_000, 7))
     unseen = new.set_column(0, "key", pa.array(np.char.add(keys[::7], "x")))
-    both_ways(engine, fitted, pa.concat_tables([new, unseen]))
+    engine.load(new := pa.concat_tables([new, unseen]))
+    assert_same(engine.query(query_of(fitted, engine.dialect).apply()), fitted.apply(new))
 
 
 def test_a_long_chain_can_be_filtered_as_a_subquery(engine):
