@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from xformcli.transforms import ABOUT, TRANSFORMS
+from xformcli.transforms import AUTO, TRANSFORMS
 
 VARIANTS = [
     "quantile:output=normal",
@@ -14,7 +14,7 @@ VARIANTS = [
     "log+zscore",
     "winsorize+zscore",
 ]
-RULES = [*ABOUT, *VARIANTS]
+RULES = [*TRANSFORMS, AUTO, *VARIANTS]
 
 
 def first_kind(rule):

@@ -38,7 +38,8 @@ TRANSFORMS = {
         "quantile.ranks.Quantile", "ranks, normal scores (output=normal) or bins (bins=N)"
     ),
 }
-AUTO = "auto"
+AUTO, NONE = "auto", "none"
 ABOUT = {name: entry.about for name, entry in TRANSFORMS.items()} | {
-    AUTO: "the simplest of these that is normal enough"
+    AUTO: "the simplest of these that is normal enough",
+    NONE: "leave as it is, to override a glob",
 }
