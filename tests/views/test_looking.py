@@ -1,20 +1,17 @@
-"""`inspect`, `show`, the report, progress, help and completion."""
+"""`inspect`, `show`, progress, help and completion."""
 
-import json
 import os
 import pty
 import re
 import subprocess
 import time
 from contextlib import suppress
-from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.image import imread
 from scipy import stats
-from support import LATER, TRAIN, program
+from support import TRAIN, program
 
 import xformcli
 from xformcli.missing import STRATEGIES
@@ -48,6 +45,16 @@ def test_inspect_scores_every_candidate_for_chosen_columns(shell):
     distance = {each["transform"]: each["distance"] for each in profit["candidates"]}
     assert min(distance["log"], distance["boxcox"]) > distance["arcsinh"] > distance["sinh-arcsinh"]
     assert re.search(r"> sinh-arcsinh +0\.0", shell(f"inspect {TRAIN} -c profit").text)
+
+
+def test_inspect_gives_an_interval_for_lambda(shell):
+    columns = shell(f"inspect {TRAIN} -c income --json").json["columns"]
+    (boxcox,) = (each for each in columns[0]["candidates"] if each["transform"] == "boxcox")
+    _, power, (low, high) = stats.boxcox(pd.read_csv(TRAIN)["income"].dropna(), alpha=0.05)
+    found = [boxcox["lambda"], *boxcox["lambda_interval"]]
+    assert found == pytest.approx([power, low, high], abs=1e-3)
+    said = re.search(r"95% interval (\S+) to (\S+)", shell(f"inspect {TRAIN} -c income").text)
+    assert [*map(float, said.groups())] == pytest.approx([low, high], abs=1e-3)
 
 
 def test_inspect_fits_in_80_columns(shell):
@@ -90,51 +97,6 @@ def test_show_gives_a_regression_in_original_units(shell):
         r"regression: (\S+) \+ (\S+)\*b", shell("show p.json").text
     ).groups()
     assert (float(intercept), float(slope)) == pytest.approx((7.5, 3), rel=1e-3)
-
-
-def test_the_page_shows_names_as_text_in_a_browser(shell):
-    names = ["<b>bold</b>", r"$x$ $\bad{$", '"><script>document.title="owned"</script>', "温度"]
-    table = pd.DataFrame(np.random.default_rng(0).lognormal(size=(200, 4)), columns=names)
-    for report in ("r.html", "r.png"):
-        shell(f"fit {shell.write('in.csv', table)} -o o.csv --report {report}")
-    probe = """<iframe src="r.html" onload="
-        const all = selector => [...this.contentDocument.querySelectorAll(selector)];
-        document.body.textContent = JSON.stringify([
-            all('h2').map(each => encodeURIComponent(each.textContent)),
-            all('img').map(each => each.naturalWidth),
-            all('b, script').length,
-        ])"></iframe>"""
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-    flags += " --disable-component-update --disable-sync --allow-file-access-from-files --dump-dom"
-    flags += " --no-sandbox" if os.geteuid() == 0 else ""
-    command = [program("chromium"), *flags.split(), f"--user-data-dir={shell / 'profile'}"]
-    page = subprocess.run(
-        [*command, (shell / shell.write("probe.html", probe)).as_uri()],
-        capture_output=True,
-        text=True,
-        check=True,
-        timeout=120,
-    )
-    headings, widths, markup = json.loads(
-        re.search(r"<body>(.*)</body>", page.stdout, re.DOTALL)[1]
-    )
-    assert (list(map(unquote, headings)), widths, markup) == (names, [1300] * 4, 0)
-    assert not re.search(r'(src|href)="(?!data:)', (shell / "r.html").read_text())
-
-
-def test_inspect_and_check_draw_pictures(shell):
-    shell(f"fit {TRAIN} -t log income -p p.json --params-only")
-    shell(f"inspect {TRAIN} -c profit --report a.png")
-    shell(f"check {LATER} -p p.json --report b.png")
-    for name in ("a.png", "b.png"):
-        red, _, blue = imread(shell / name)[:, :, :3].T
-        assert (blue - red > 0.3).mean() > 0.002  # the result is drawn in blue
-
-
-def test_without_matplotlib_the_report_is_refused_before_any_work(shell):
-    shell.write("site/sitecustomize.py", "import sys; sys.modules['matplotlib'] = None")
-    shell.environment |= {"PYTHONPATH": str(shell / "site"), "PYTHONDONTWRITEBYTECODE": "1"}
-    shell.fails("fit absent.csv --report r.html", "xformcli[plot]", status=2)
 
 
 def on_a_terminal(shell, pause):

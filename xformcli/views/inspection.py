@@ -1,20 +1,21 @@
 """What `inspect` prints."""
 
+import math
 import sys
-import textwrap
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import Any
 
 from xformcli.analysis.auto import Candidate
-from xformcli.core.errors import counted, listing
+from xformcli.core.errors import counted, quote
 from xformcli.passes.inspect import InspectedColumn, Inspection
-from xformcli.views.formulas import steps_in_brief
+from xformcli.summary.column import Summary
+from xformcli.transforms.shared.power import Power
 from xformcli.views.terminal import (
     brief,
-    console,
     label,
+    notes,
+    parameters,
     percent,
     print_table,
     shape_figure,
@@ -27,25 +28,18 @@ _HEADINGS = ("column", "kind", "gaps", "min", "max", "skew", "kurt", "shape", "a
 
 
 def print_inspection(found: Inspection, command: str | None) -> None:
-    width = console(sys.stdout).width
     write(f"{counted(found.rows, 'row')}, {counted(len(found.columns), 'column')}\n\n")
     rows = [_row(column, found.rows) for column in found.columns]
-    taken = sum(
-        max(len(row[at]) for row in [_HEADINGS, *rows]) + 1 for at in range(1, len(_HEADINGS))
-    )
-    for row in rows:
-        row[0] = label(row[0], max(width - taken - 1, 12))
     styles = [None if column.pick else "dim" for column in found.columns]
-    print_table(_HEADINGS, rows, sys.stdout, _HEADINGS[2:7], _HEADINGS[:1], styles, gap=1)
+    print_table(_HEADINGS, rows, sys.stdout, _HEADINGS[2:7], (), styles, gap=1)
     for column in found.columns:
         if column.candidates:
             _print_candidates(column)
-    paragraphs = (
-        textwrap.fill(
-            each, width, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False
+    paragraphs = list(notes(((text, quote(name)) for text, name in _remarks(found)), sys.stdout))
+    if any(column.candidates for column in found.columns):
+        paragraphs.append(
+            "Distance is the typical gap, in sd, between the output and normal scores."
         )
-        for each in _explanations(found)
-    )
     write("".join(f"\n{paragraph}" for paragraph in paragraphs) + "\n")
     write(f"\nRecommended:\n{command}\n" if command else "\nNo column needs a transform.\n")
 
@@ -58,49 +52,43 @@ def _row(column: InspectedColumn, rows: int) -> list[str]:
         figures[2:] = shape_figure(summary.moments.skew), shape_figure(summary.moments.kurtosis)
     gaps = percent(column.missing, rows) if column.missing else ""
     picked = column.pick.candidate.label if column.pick else ""
-    return [column.name, column.kind.value, gaps, *figures, sparkline(summary), picked]
+    return [label(column.name), column.kind.value, gaps, *figures, sparkline(summary), picked]
 
 
 def _print_candidates(column: InspectedColumn) -> None:
     assert column.pick
-    write(f"\n{label(column.name)}: {column.pick.reason}\n")
-    rows, styles = [], []
+    picked, rows, intervals = column.pick.candidate.label, [], ""
+    (heading,) = notes([(f"{picked}, as {column.pick.reason}", quote(column.name))], sys.stdout)
+    write(f"\n{heading}\n")
     for candidate in column.candidates:
-        after = column.summary.map(candidate.step.forward)
-        is_picked = candidate.label == column.pick.candidate.label
+        score = _score(candidate, column.summary)
         rows.append([
-            f"{'>' if is_picked else ' '} {candidate.label}",
+            f"{'>' if candidate.label == picked else ' '} {candidate.label}",
             f"{candidate.distance:.3f}",
-            shape_figure(after.moments.skew),
-            shape_figure(after.moments.kurtosis),
-            sparkline(after),
-            steps_in_brief([candidate.step]).partition(" ")[2],
+            *(shape_figure(score[key]) for key in ("skew", "kurtosis")),
+            sparkline(column.summary.map(candidate.step.forward)),
+            parameters([candidate.step]),
         ])  # fmt: skip
-        styles.append("bold" if is_picked else None)
+        if ends := score.get("lambda_interval"):
+            span = " to ".join("unbounded" if end is None else f"{end:.4g}" for end in ends)
+            intervals += f"{candidate.label}: lambda {score['lambda']:.4g}, 95% interval {span}\n"
     headings = ("  candidate", "distance", "skew", "kurt", "shape", "parameters")
+    styles = ["bold" if each.label == picked else None for each in column.candidates]
     print_table(headings, rows, sys.stdout, headings[1:4], headings[-1:], styles)
+    write(intervals)
 
 
-def _explanations(found: Inspection) -> Iterator[str]:
-    picks, left, codes = defaultdict(list), defaultdict(list), defaultdict(list)
-    for column in found.columns:
+def _remarks(found: Inspection) -> Iterator[tuple[str, str]]:
+    for column in sorted(found.columns, key=lambda column: not column.pick):
         if column.pick and not column.candidates:
-            picks[f"{column.pick.candidate.label}, as {column.pick.why}"].append(column.name)
+            yield f"{column.pick.candidate.label}, as {column.pick.why}", column.name
         elif column.why_left and not column.pick:
-            left[str(column.why_left)].append(column.name)
-        if column.missing_code is not None:
-            codes[f"{column.missing_code:.0f}"].append(column.name)
-    for why, names in picks.items():
-        yield f"{why}: {listing(names, 4)}"
-    for why, names in left.items():
-        yield f"Left alone ({why}): {listing(names, 4)}"
-    for code, names in codes.items():
-        where = listing(names, 4)
-        yield f"{code} looks like a code for missing in {where}; if so, pass --na {code}"
-    if infinite := [column.name for column in found.columns if column.infinite]:
-        yield f"Infinite values in {listing(infinite, 4)}; --invalid missing blanks them"
-    if any(column.candidates for column in found.columns):
-        yield "Distance is the typical gap, in sd, between the output and normal scores."
+            yield f"Left alone ({column.why_left})", column.name
+    for column in found.columns:
+        if (code := column.missing_code) is not None:
+            yield f"{code:.0f} looks like a code for missing (pass --na {code:.0f})", column.name
+        if column.infinite:
+            yield "Infinite values (--invalid missing blanks them)", column.name
 
 
 def recommended_command(
@@ -152,15 +140,14 @@ def _entry(column: InspectedColumn, rows: int) -> dict[str, Any]:
         entry |= {key: value for key, value in summary.moments._asdict().items() if key != "size"}
         entry |= {"infinite": column.infinite, "likely_missing_code": column.missing_code}
     if column.candidates:
-        entry["candidates"] = [_score(candidate, column) for candidate in column.candidates]
+        entry["candidates"] = [_score(each, column.summary) for each in column.candidates]
     return entry
 
 
-def _score(candidate: Candidate, column: InspectedColumn) -> dict[str, Any]:
-    after = column.summary.map(candidate.step.forward).moments
-    return {
-        "transform": candidate.label,
-        "distance": candidate.distance,
-        "skew": after.skew,
-        "kurtosis": after.kurtosis,
-    }
+def _score(candidate: Candidate, summary: Summary) -> dict[str, Any]:
+    after = summary.map(candidate.step.forward).moments
+    score: dict[str, Any] = {"transform": candidate.label, "distance": candidate.distance}
+    if isinstance(power := candidate.step.transform, Power):
+        ends = [end if math.isfinite(end) else None for end in power.lambda_interval(summary)]
+        score |= {"lambda": power.params["lambda"], "lambda_interval": ends}
+    return score | {"skew": after.skew, "kurtosis": after.kurtosis}

@@ -1,139 +1,144 @@
 """The summary on standard error after `fit`, `apply` or `invert`."""
 
 import sys
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-from xformcli.core.errors import counted, listing, printable
+from xformcli.core.errors import counted, listing, printable, quote
 from xformcli.core.options import STANDARD_STREAM
 from xformcli.missing import DROP, DROP_COLUMN
 from xformcli.params import Column
+from xformcli.passes.fitting.preview import MOST_SHOWN, Shapes, preview_of, unread_numbers
 from xformcli.passes.rewriting.editor import Editor
+from xformcli.passes.rewriting.invert import Held
 from xformcli.passes.rewriting.write import Written
 from xformcli.table import WHOLE_ROWS, Findings, Seen, Table
-from xformcli.views.formulas import fill_words, steps_in_brief
 from xformcli.views.reading import say_how_it_was_read
-from xformcli.views.terminal import label, print_table, say, shape_figure
+from xformcli.views.terminal import (
+    chain_name,
+    label,
+    notes,
+    parameters,
+    print_table,
+    say,
+    shape_figure,
+)
 
 if TYPE_CHECKING:
     from xformcli.passes.fitting.fit import FitResult
-    from xformcli.plan import Survey
 
-_MOST_ROWS = 100
+Columns = Mapping[int, Column]
+Names = Mapping[int, str] | Sequence[str]
 
 
-def shape_changes(fitted: "FitResult", survey: "Survey") -> dict[int, list[str]]:
-    """Skew and kurtosis, before and after, for the columns that `print_fit` lists."""
-    from xformcli.passes.fitting.preview import summary_after
-
-    changes = {}
-    for position, choice in list(fitted.plan.choices.items())[:_MOST_ROWS]:
-        before, column = survey.summary(position), fitted.params.columns[choice.name]
-        if column.fit.steps and not before.is_constant:
-            pair = before.moments, summary_after(column, survey, position).moments
-            changes[position] = [
-                " → ".join(shape_figure(each.skew) for each in pair),
-                " → ".join(shape_figure(each.kurtosis) for each in pair),
-            ]
-    return changes
+def shape_changes(fitted: "FitResult", survey: Any) -> Any:
+    return preview_of(fitted.plan, fitted.params, survey)
 
 
 def print_fit(
     fitted: "FitResult",
-    shapes: Mapping[int, list[str]],
+    preview: Any,
     table: Table,
     written: Written | None,
     params_path: str | None,
 ) -> None:
     plan, params = fitted.plan, fitted.params
     findings = written.findings if written else fitted.findings
-    say_how_it_was_read(fitted.findings, plan.choices)
-    rows = []
-    for position, choice in list(plan.choices.items())[:_MOST_ROWS]:
-        column, shape = params.columns[choice.name], shapes.get(position, ["", ""])
-        notes = list(_notes(column, findings, position, params.invalid))
-        if column.is_filled and not findings.counts[position, Seen.FILLED]:
-            notes.append(f"apply fills with {fill_words(column)}")
-        if column.reason:
-            notes.append(f"auto: {column.reason.partition(' (')[0]}")
-        rows.append(
-            [label(choice.name), steps_in_brief(column.fit.steps), *shape, "; ".join(notes)]
-        )
-    _print_rows(["column", "transform", "skew", "kurtosis", "notes"], rows)
-    hidden = list(plan.choices)[_MOST_ROWS:]
+    columns = {at: params.columns[choice.name] for at, choice in plan.choices.items()}
+    say_how_it_was_read(fitted.findings, columns)
+    _print_columns(columns, table.names, findings, "transform", preview.shapes)
+
+    def about(remarks: Iterable[tuple[str, int]], most: int = 8) -> Iterator[str]:
+        return notes(((text, quote(table.names[at])) for text, at in remarks), sys.stderr, most)
+
+    picks = (
+        (f"{each.fit.steps[0].transform.name}, as {each.reason.partition(' (')[0]}", at)
+        for at, each in columns.items()
+        if each.reason
+    )
+    passed = ((f"Passed over ({why})", at) for at, why in sorted(plan.passed_over.items()))
+    remarks = (
+        (f"Notice ({text})", quote(name)) for text, on in fitted.notices.items() for name in on
+    )
+    worse = "Made worse by {}, with more skew or heavier tails"
+    left = {
+        "Still with gaps": preview.with_gaps,
+        "Still unscaled": preview.unscaled,
+        "Not selected, so unscaled and with any gaps": unread_numbers(plan, table),
+    }
     no_params = "No params file was written; name one with -p."
     say([
-        *_rest(hidden, findings),
-        *_passed_over(fitted, table),
-        *(f"Notice on {listing(names)}: {notice}" for notice, names in fitted.notices.items()),
-        *(f"Notice: {notice}" for notice in (written.notices if written else ())),
+        *about(picks),
+        *notes(_counts(columns, table.names, findings, params.invalid), sys.stderr),
+        *about(passed, MOST_SHOWN),
+        *notes(remarks, sys.stderr),
+        *about((worse.format(chain_name(columns[at].fit.steps)), at) for at in preview.worse),
         *_groups(fitted),
-        _where(findings, written),
+        *_where(findings, written),
         f"Params: {_shown(params_path)}" if params_path else no_params,
+        *about(((what, at) for what in left for at in left[what]), 20),
     ])  # fmt: skip
-
-
-def _passed_over(fitted: "FitResult", table: Table) -> Iterator[str]:
-    by_reason = defaultdict(list)
-    for position, reason in sorted(fitted.plan.passed_over.items()):
-        by_reason[reason].append(table.names[position])
-    for reason, names in by_reason.items():
-        yield f"Passed over ({reason}): {listing(names, len(names))}"
 
 
 def print_rewrite(editor: Editor, written: Written, heading: str) -> None:
-    findings = written.findings
-    say_how_it_was_read(findings, editor.bound)
-    rows = [
-        [
-            label(bound.name),
-            steps_in_brief(bound.column.fit.steps),
-            "; ".join(_notes(bound.column, findings, position, editor.invalid)),
+    findings, columns = written.findings, {at: each.column for at, each in editor.bound.items()}
+    names = {at: each.name for at, each in editor.bound.items()}
+    say_how_it_was_read(findings, columns)
+    _print_columns(columns, names, findings, heading, {})
+    removed = (("Columns dropped", quote(name)) for name in editor.removed)
+    say(notes([*_counts(columns, names, findings, editor.invalid), *removed], sys.stderr))
+    say(_where(findings, written))
+
+
+def _print_columns(
+    columns: Columns, names: Names, findings: Findings, heading: str, shapes: Shapes
+) -> None:
+    rows = []
+    for at, column in list(columns.items())[:MOST_SHOWN]:
+        pairs = [(each.skew, each.kurtosis) for each in shapes.get(at, ())]
+        changes = [
+            f"{shape_figure(old)} → {shape_figure(new):>5}" for old, new in zip(*pairs, strict=True)
         ]
-        for position, bound in list(editor.bound.items())[:_MOST_ROWS]
-    ]
-    _print_rows(["column", heading, "notes"], rows)
-    say([
-        *_rest(list(editor.bound)[_MOST_ROWS:], findings),
-        *([f"Columns dropped: {listing(editor.removed)}"] if editor.removed else []),
-        *(f"Notice: {notice}" for notice in written.notices),
-        _where(findings, written),
-    ])  # fmt: skip
-
-
-def _print_rows(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+        steps, gaps = column.fit.steps, _gaps(column, findings, at)
+        how = "by group" if column.groups else parameters(steps)
+        rows.append([label(names[at]), chain_name(steps), *(changes or ["", ""]), gaps, how])
+    headings = ("column", heading, "skew", "kurtosis", "gaps", "parameters")
     if rows and sys.stderr:
-        print_table(headings, rows, sys.stderr, ("skew", "kurtosis"), (*headings[:2], "notes"))
+        print_table(headings, rows, sys.stderr, headings[2:5], [heading], spare="parameters")
+    if more := len(columns) - len(rows):
+        say([f"… and {counted(more, 'more column')}; `xform show` lists them all."])
 
 
-def _notes(column: Column, findings: Findings, position: int, invalid: str) -> Iterator[str]:
-    if column.strategy is DROP_COLUMN:
-        yield "column dropped"
-        return
-    wording: Mapping[Seen, str] = {
-        Seen.FILLED: f"filled with {fill_words(column)}",
-        Seen.MISSING: "dropped" if column.strategy is DROP else "missing",
-        Seen.DROPPED: "dropped",
+def _gaps(column: Column, findings: Findings, position: int) -> str:
+    fate = "dropped" if column.strategy is DROP else "to fill" if column.is_filled else "kept"
+    wording = {Seen.FILLED: "filled", Seen.DROPPED: "dropped", Seen.MISSING: fate}
+    counts = ((findings.counts[position, topic], words) for topic, words in wording.items())
+    said = ", ".join(f"{count:,} {words}" for count, words in counts if count)
+    return "column dropped" if column.strategy is DROP_COLUMN else said
+
+
+def _counts(
+    columns: Columns, names: Names, findings: Findings, invalid: str
+) -> Iterator[tuple[str, str]]:
+    """The fills, and what befell the values."""
+    for at, column in columns.items():
+        if column.is_filled:
+            fill, name = None if column.groups else column.fit.fill, quote(names[at])
+            value = quote(fill) if isinstance(fill, str) else f"{fill or 0:.6g}"
+            yield f"Fill by {column.strategy.name}", name if fill is None else f"{name} ({value})"
+    wording: Mapping[Hashable, str] = {
+        Seen.TEXT: "not numbers, blanked",
         Seen.INVALID: f"invalid, {'clipped' if invalid == 'clip' else 'blanked'}",
         Seen.BEYOND: "beyond the fitted range",
+        Held.AT_ZERO: "below zero, set to 0",
+        Held.IN_RANGE: "clipped to the fitted range",
         Seen.POOLED: "in small or unseen groups, on the whole table's fit",
     }
     for topic, words in wording.items():
-        if count := findings.counts[position, topic]:
-            yield f"{count:,} {words}"
-
-
-def _rest(positions: Sequence[int], findings: Findings) -> Iterable[str]:
-    if not positions:
-        return []
-    totals = Counter[Seen]()
-    for topic in (Seen.FILLED, Seen.MISSING, Seen.INVALID, Seen.BEYOND):
-        totals[topic] = sum(findings.counts[position, topic] for position in positions)
-    counts = "".join(
-        f", {count:,} {topic.name.lower()}" for topic, count in totals.items() if count
-    )
-    return [f"… and {counted(len(positions), 'more column')}{counts}; `xform show` lists them all."]
+        counts = {at: count for at in columns if (count := findings.counts[at, topic])}
+        total = f"{sum(counts.values()):,} {words}"
+        for at, count in counts.items():
+            yield total, quote(names[at]) + (f" ({count:,})" if len(counts) > 1 else "")
 
 
 def _groups(fitted: "FitResult") -> Iterator[str]:
@@ -145,11 +150,12 @@ def _groups(fitted: "FitResult") -> Iterator[str]:
         yield f"{counted(groups, 'group')} by {listing(params.by)}{too_small}."
 
 
-def _where(findings: Findings, written: Written | None) -> str:
+def _where(findings: Findings, written: Written | None) -> Iterator[str]:
+    yield from (f"Notice: {notice}" for notice in (written.notices if written else ()))
     dropped = findings.counts[WHOLE_ROWS, Seen.DROPPED]
     rows = counted(findings.rows - dropped, "row")
     also = f" ({counted(dropped, 'row')} dropped)" if dropped else ""
-    return f"Wrote {rows} to {_shown(written.path)}{also}." if written else f"Fitted {rows}{also}."
+    yield f"Wrote {rows} to {_shown(written.path)}{also}." if written else f"Fitted {rows}{also}."
 
 
 def _shown(path: str) -> str:

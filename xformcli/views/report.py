@@ -4,19 +4,19 @@ import base64
 import html
 import io
 import logging
-from collections.abc import Sequence
+import os
+import warnings
+from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from itertools import islice
 
 import numpy as np
 
 from xformcli.core import limits
 from xformcli.core.errors import UsageError, printable
 from xformcli.files.outputs import Outputs
+from xformcli.views.sections import Section
 from xformcli.views.terminal import label
-
-if TYPE_CHECKING:
-    from xformcli.views.sections import Section
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -27,7 +27,7 @@ _PAGE = """<!doctype html>
 <title>{title}</title>
 <style>
 body {{ font: 15px/1.4 system-ui, sans-serif; color: #1c2530; background: white;
-       max-width: 1300px; margin: 2em auto; padding: 0 1em; overflow-wrap: anywhere }}
+       max-width: 1100px; margin: 2em auto; padding: 0 1em; overflow-wrap: anywhere }}
 h1 {{ font-size: 1.4em }}
 h2 {{ font-size: 1.1em; margin: 0 }}
 section {{ border-top: 1px solid #d8dde3; padding: .8em 0 }}
@@ -35,16 +35,17 @@ p {{ margin: .2em 0; color: #4c5763 }}
 img {{ width: 100% }}
 </style>
 <h1>{title}</h1>
-<p>{introduction}</p>
+<p>In a QQ plot, data that matches lies along the red line, and heavy tails bend away.</p>
 {sections}
 </html>
 """
-_INTRODUCTION = "In a QQ plot, normal data lies along the red line, and heavy tails bend away."
+_PAGE_INCHES = 10
 
 
 def require_drawable(path: str) -> None:
-    if not path.lower().endswith((".html", ".htm", ".png")):
-        raise UsageError(f"--report cannot write {printable(path)}", "End it in .html or .png.")
+    if not path.lower().endswith((".html", ".htm", ".png", ".svg", ".pdf")):
+        hint = "End it in .html, .png, .svg or .pdf."
+        raise UsageError(f"--report cannot write {printable(path)}", hint)
     if not find_spec("matplotlib"):
         raise UsageError(
             "--report needs matplotlib",
@@ -52,43 +53,50 @@ def require_drawable(path: str) -> None:
         )
 
 
-def write_report(path: str, title: str, sections: "Sequence[Section]", outputs: Outputs) -> None:
-    with outputs.file(path) as stream:
-        stream.write(_render(title, sections, path))
-
-
-def _render(title: str, sections: "Sequence[Section]", path: str) -> bytes:
+def write_report(path: str, title: str, sections: Iterable[Section], outputs: Outputs) -> None:
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it reports on its font cache
-    from xformcli.views.plots import draw_strip
+    # No backend is needed, and Jupyter names one that fails the import outside its own environment.
+    os.environ.pop("MPLBACKEND", None)
+    from matplotlib import style
 
-    drawn = sections[: limits.REPORT_COLUMNS]
-    extent = f"The first {len(drawn):,} of {len(sections):,} columns." if drawn != sections else ""
-    if path.lower().endswith(".png"):
-        strips = [
-            draw_strip(each.panels(), [label(each.name), each.caption[:170]]) for each in drawn
-        ]
-        if extent or not strips:
-            strips.append(draw_strip([], [extent or "No column has numbers to draw."]))
-        return _png(np.concatenate(strips))
+    from xformcli.views.plots import STYLE
+
+    most = limits.REPORT_COLUMNS
+    drawn = list(islice(sections, most + 1)) or [Section(None, "No column has numbers to draw.")]
+    if len(drawn) > most:
+        drawn[most] = Section(None, f"Only the first {most} columns are drawn.")
+    kind = path.lower().rpartition(".")[2]
+    with style.context(["default", STYLE]), warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        data = _page(title, drawn) if kind.startswith("htm") else _picture(drawn, kind)
+    with outputs.file(path) as stream:
+        stream.write(data)
+
+
+def _page(title: str, sections: Sequence[Section]) -> bytes:
     parts = []
-    for section in drawn:
-        name = html.escape(label(section.name, 200))
+    for section in sections:
+        name = "" if section.name is None else html.escape(label(section.name, 200))
         parts.append(f"<section>\n<h2>{name}</h2>\n<p>{html.escape(section.caption)}</p>")
-        if panels := section.panels():
-            data = base64.b64encode(_png(draw_strip(panels))).decode()
-            parts.append(
-                f'<img alt="Histograms and QQ plots of {name}" src="data:image/png;base64,{data}">'
-            )
+        if section.panels:
+            data = base64.b64encode(_picture([Section(None, "", section.panels)], "svg")).decode()
+            source = f"data:image/svg+xml;base64,{data}"
+            parts.append(f'<img alt="Histograms and QQ plots of {name}" src="{source}">')
         parts.append("</section>")
-    introduction = f"{_INTRODUCTION} {extent}".strip()
-    return _PAGE.format(
-        title=html.escape(title), introduction=introduction, sections="\n".join(parts)
-    ).encode()
+    return _PAGE.format(title=html.escape(printable(title)), sections="\n".join(parts)).encode()
 
 
-def _png(pixels: Any) -> bytes:
-    from matplotlib.image import imsave
+def _picture(sections: Sequence[Section], kind: str) -> bytes:
+    from matplotlib.backends.backend_pdf import PdfPages
+
+    from xformcli.views.plots import draw, height
 
     buffer = io.BytesIO()
-    imsave(buffer, pixels, format="png")
+    if kind == "pdf":
+        per_page = max(int(_PAGE_INCHES / max(map(height, sections))), 1)
+        with PdfPages(buffer, metadata={"CreationDate": None}) as document:
+            for at in range(0, len(sections), per_page):
+                document.savefig(draw(sections[at : at + per_page]))
+    else:
+        draw(sections).savefig(buffer, format=kind, metadata={"Date": None})
     return buffer.getvalue()

@@ -1,20 +1,18 @@
 """What a report shows of each column, for `fit`, `inspect` and `check`."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from xformcli.analysis.drift import as_summary
-from xformcli.params import Column
 from xformcli.passes.fitting.preview import summary_after
 from xformcli.summary.column import Summary
-from xformcli.views.formulas import steps_in_brief
-from xformcli.views.terminal import shape_figure
+from xformcli.views.formulas import fill_words
+from xformcli.views.terminal import chain_name, parameters, shape_figure
 
 if TYPE_CHECKING:
-    from xformcli.passes.check import Checkup, Verdict
+    from xformcli.passes.check import Checkup
     from xformcli.passes.fitting.fit import FitResult
-    from xformcli.passes.inspect import InspectedColumn, Inspection
+    from xformcli.passes.inspect import Inspection
     from xformcli.plan import Survey
 
 
@@ -23,84 +21,61 @@ class Panel(NamedTuple):
 
     title: str
     summary: Summary
-    fitted: Summary | None = None
     is_result: bool = False
+    fitted: Summary | None = None
 
 
 class Section(NamedTuple):
-    name: str
+    name: str | None
     caption: str
-    panels: Callable[[], Sequence[Panel]]
-    """Worked out only for the sections that are drawn."""
+    panels: Sequence[Panel] = ()
 
 
 def _panel(title: str, summary: Summary, is_result: bool = False) -> Panel:
     skew, kurtosis = map(shape_figure, (summary.moments.skew, summary.moments.kurtosis))
-    return Panel(f"{title}\nskew {skew}, kurtosis {kurtosis}", summary, is_result=is_result)
+    return Panel(f"{title}: skew {skew}, kurtosis {kurtosis}", summary.thinned(4096), is_result)
 
 
-def of_fit(fitted: "FitResult", survey: "Survey") -> list[Section]:
-    def panels(position: int, column: Column) -> list[Panel]:
-        before = survey.summary(position)
-        if not column.fit.steps:
-            return [_panel("as it is", before)] if before.count else []
-        return [
-            _panel("before", before),
-            _panel("after", summary_after(column, survey, position), True),
-        ]
-
-    sections = []
+def of_fit(fitted: "FitResult", survey: "Survey") -> Iterator[Section]:
     for position, choice in fitted.plan.choices.items():
-        column = fitted.params.columns[choice.name]
-        caption = "; ".join(filter(None, [steps_in_brief(column.fit.steps), column.reason]))
-        drawn = partial(panels, position, column)
-        sections.append(Section(choice.name, caption or f"missing: {column.strategy.name}", drawn))
-    return sections
+        column, before = fitted.params.columns[choice.name], survey.summary(position)
+        if steps := column.fit.steps:
+            after = summary_after(column, survey, position)
+            how = f"{chain_name(steps)} {'by group' if column.groups else parameters(steps)}"
+            panels = [_panel("before", before), _panel("after", after, True)]
+            yield Section(choice.name, "; ".join(filter(None, [how, column.reason])), panels)
+        else:
+            panels = [_panel("as it is", before)] if before.count else []
+            yield Section(choice.name, f"gaps: {fill_words(column)}", panels)
 
 
-def of_inspection(found: "Inspection") -> list[Section]:
-    return [
-        Section(
-            column.name,
-            f"auto picks {column.pick.candidate.label}: {column.pick.reason}",
-            partial(_choices, column),
-        )
-        if column.pick
-        else Section(column.name, f"left alone: {column.why_left}", partial(_choices, column))
-        for column in found.columns
-        if column.summary.count
-    ]
+def of_inspection(found: "Inspection") -> Iterator[Section]:
+    for column in found.columns:
+        summary, pick = column.summary, column.pick
+        if pick:
+            picked = pick.candidate
+            panels = [
+                _panel(
+                    f"{each.label}, distance {each.distance:.3f}",
+                    summary.map(each.step.forward),
+                    each.label == picked.label,
+                )
+                for each in column.candidates
+            ] or [
+                _panel("before", summary),
+                _panel("after", summary.map(picked.step.forward), True),
+            ]
+            yield Section(column.name, f"auto picks {picked.label}: {pick.reason}", panels)
+        elif summary.count:
+            caption = f"left alone: {column.why_left}"
+            yield Section(column.name, caption, [_panel("as it is", summary)])
 
 
-def _choices(column: "InspectedColumn") -> list[Panel]:
-    summary, picked = column.summary, column.pick and column.pick.candidate
-    if column.candidates and picked:
-        return [
-            _panel(
-                f"{each.label}: distance {each.distance:.3f}",
-                summary.map(each.step.forward),
-                each.label == picked.label,
-            )
-            for each in column.candidates
-        ]
-    after = [_panel("after", summary.map(picked.step.forward), True)] if picked else []
-    return [_panel("before", summary), *after]
-
-
-def of_checkup(checkup: "Checkup") -> list[Section]:
-    failed_first = sorted(checkup.verdicts, key=lambda verdict: not verdict.problems)
-    return [
-        Section(
-            each.name,
-            f"FAILED: {'; '.join(each.problems)}" if each.problems else "ok",
-            partial(_then_and_now, each),
-        )
-        for each in failed_first
-    ]
-
-
-def _then_and_now(verdict: "Verdict") -> list[Panel]:
-    if not (verdict.profile and verdict.drift):
-        return []
-    title = f"drift {verdict.drift.size:.3f}"
-    return [Panel(title, verdict.summary, as_summary(verdict.profile), is_result=True)]
+def of_checkup(checkup: "Checkup") -> Iterator[Section]:
+    for each in sorted(checkup.verdicts, key=lambda verdict: not verdict.problems):
+        panels = []
+        if each.profile and each.drift:
+            title = f"drift {each.drift.size:.3f}"
+            panels = [Panel(title, each.summary, fitted=as_summary(each.profile))]
+        caption = f"FAILED: {'; '.join(each.problems)}" if each.problems else "ok"
+        yield Section(each.name, caption, panels)

@@ -4,7 +4,9 @@ import json
 import os
 import shlex
 import sys
-from collections.abc import Iterable, Sequence
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
@@ -12,6 +14,7 @@ import numpy as np
 from xformcli.core.errors import printable
 from xformcli.core.options import STANDARD_STREAM
 from xformcli.files.outputs import explaining_write_errors
+from xformcli.steps.step import Step
 from xformcli.summary.column import Summary
 
 if TYPE_CHECKING:
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _WIDTH_OF_A_LOG = 200
+_UNBROKEN = "\N{NO-BREAK SPACE}"
 
 
 def write(text: str, stream: TextIO | None = None) -> None:
@@ -56,25 +60,59 @@ def print_table(
     headings: Sequence[str],
     rows: Sequence[Sequence[str]],
     stream: TextIO,
-    numeric: Iterable[str] = (),
-    wrapping: Iterable[str] = (),
+    numeric: Sequence[str] = (),
+    wrapping: Sequence[str] = (),
     styles: Sequence[str | None] = (),
     gap: int = 2,
+    spare: str = "",
 ) -> None:
-    """Columns with nothing in them are left out. Only those in `wrapping` give up width."""
+    """Empty columns are left out. To fit, those in `wrapping` take more lines; or else the column
+    `spare` is cut short, and then the names in the first.
+    """
+    from rich.cells import cell_len
     from rich.table import Table
 
-    used = [at for at in range(len(headings)) if any(row[at] for row in rows)]
+    screen, columns = console(stream), dict(zip(headings, zip(*rows, strict=True), strict=True))
+    widths = {key: max(map(cell_len, [key, *each])) for key, each in columns.items() if any(each)}
+    room = screen.width + gap - sum(widths.values()) - gap * len(widths)
+    if room < 0 and spare in widths and (room := room + widths.pop(spare) + gap) >= 14 + gap:
+        cut = (textwrap.shorten(cell, room - gap, placeholder=" …") for cell in columns[spare])
+        columns[spare], widths[spare] = tuple(cut), room - gap
+    if room < 0 and (spare or not wrapping):
+        first = headings[0]
+        columns[first] = tuple(
+            label(name, max(widths[first] + room, 12)) for name in columns[first]
+        )
     table = Table(box=None, pad_edge=False, padding=(0, gap, 0, 0), header_style="bold")
-    for heading in (headings[at] for at in used):
+    for heading in widths:
         justify: Any = "right" if heading in numeric else "left"
         table.add_column(heading, justify=justify, overflow="fold", no_wrap=heading not in wrapping)
-    for at, row in enumerate(rows):
-        table.add_row(*(row[each] for each in used), style=styles[at] if styles else None)
-    screen = console(stream)
+    for at in range(len(rows)):
+        table.add_row(*(columns[key][at] for key in widths), style=styles[at] if styles else None)
     with screen.capture() as captured:
         screen.print(table)
     write("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()), stream)
+
+
+def notes(remarks: Iterable[tuple[str, str]], stream: TextIO, most: int = 8) -> Iterator[str]:
+    """From pairs of a remark and what it is about: each remark once, wrapped, with its subjects."""
+    subjects = defaultdict(list)
+    for remark, subject in remarks:
+        subjects[remark].append(subject.replace(" ", _UNBROKEN))
+    for remark, each in subjects.items():
+        more = f" and {len(each) - most:,} more" if len(each) > most else ""
+        text, width = f"{remark}: {', '.join(each[:most])}{more}", console(stream).width
+        lines = textwrap.fill(text, width, subsequent_indent="    ", break_on_hyphens=False)
+        yield lines.replace(_UNBROKEN, " ")
+
+
+def chain_name(steps: Sequence[Step]) -> str:
+    """As a rule would spell it: a standardized log is log+zscore."""
+    return "+".join(each.transform.name + ("+zscore" if each.standardize else "") for each in steps)
+
+
+def parameters(steps: Sequence[Step]) -> str:
+    return " + ".join(filter(None, (step.transform.in_brief() for step in steps)))
 
 
 def label(name: str, width: int = 60) -> str:
@@ -83,20 +121,16 @@ def label(name: str, width: int = 60) -> str:
     return shown if len(shown) <= width else f"{shown[: width // 2]}…{shown[-((width - 1) // 2) :]}"
 
 
-def brief(number: float) -> str:
-    """About three digits, in at most seven characters."""
-    size = abs(float(f"{number:.3g}"))
+def brief(number: float, digits: int = 3) -> str:
+    """Such as 0.25, 2010, 51.2k or 1e-9. Three digits take at most seven characters."""
+    size = abs(float(f"{number:.{digits}g}"))
     if size and not 1e-3 <= size < 1e15:
-        return _exponent(number)
+        leading, _, power = f"{number:.{digits - 3}e}".partition("e")
+        return f"{float(leading):.{digits}g}e{int(power)}"
     for unit, scale in (("T", 1e12), ("G", 1e9), ("M", 1e6), ("k", 1e3)):
         if size >= max(scale, 1e4):
-            return f"{number / scale:.3g}{unit}"
-    return f"{number:.0f}" if size >= 100 else f"{number:.{3 if size >= 1 else 2}g}"
-
-
-def _exponent(number: float) -> str:
-    digit, _, power = f"{number:.0e}".partition("e")
-    return f"{digit}e{int(power)}"
+            return f"{number / scale:.{digits}g}{unit}"
+    return f"{number:.{max(digits, 4) if size >= 1000 else digits if size >= 1 else digits - 1}g}"
 
 
 def shape_figure(number: float) -> str:
@@ -119,9 +153,8 @@ def histogram(summary: Summary, low: float, high: float, bins: int) -> Any:
     reach[reach == 1] = 1e-9
     corners = np.column_stack([places - reach, places + reach]).ravel()
     shares_below = np.repeat(np.append(0, np.cumsum(summary.shares)), 2)[1:-1]
-    return np.diff(np.interp(np.arange(1, bins), corners, shares_below), prepend=0, append=1).round(
-        12
-    )
+    at_edges = np.interp(np.arange(1, bins), corners, shares_below)
+    return np.diff(at_edges, prepend=0, append=1).round(12)
 
 
 def sparkline(summary: Summary, width: int = 8) -> str:

@@ -1,18 +1,76 @@
 """What a column's fitted values look like once they are transformed, from its summary alone."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from xformcli.core.arrays import Floats
-from xformcli.params import Column
+from xformcli.missing import DROP_COLUMN, KEEP
+from xformcli.numbers import mostly_text
+from xformcli.params import Column, Params
 from xformcli.passes.rewriting.fits import ColumnFits
-from xformcli.plan import Survey
+from xformcli.plan import Plan, Survey
 from xformcli.steps import step as steps
 from xformcli.summary.column import Summary
 from xformcli.summary.moments import Moments, merge_moments
+from xformcli.table import Seen, Storage, Table
 from xformcli.transforms.shared.linear import Linear
+
+MOST_SHOWN, _WIDEST_SCALED = 100, 10
+Shapes = dict[int, tuple[Moments, Moments]]
+
+
+class Preview(NamedTuple):
+    """By position: the moments before and after, and the columns to remark on."""
+
+    shapes: Shapes
+    worse: list[int]
+    unscaled: list[int]
+    with_gaps: list[int]
+
+
+def preview_of(plan: Plan, params: Params, survey: Survey) -> Preview:
+    found, counts = Preview({}, [], [], []), survey.findings.counts
+    for number, (at, choice) in enumerate(plan.choices.items()):
+        column, before = params.columns[choice.name], survey.summary(at)
+        if not before.count or before.is_constant or column.strategy is DROP_COLUMN:
+            continue
+        is_unscaled = not column.fit.steps and not 0 <= before.min <= before.max <= 1
+        is_named_curve = not (column.reason or _is_linear(column))
+        if column.fit.steps and (number < MOST_SHOWN or is_named_curve):
+            after = summary_after(column, survey, at).moments
+            found.shapes[at], is_unscaled = (before.moments, after), after.std > _WIDEST_SCALED
+            if is_named_curve and _misfit(after) > 1.5 * _misfit(before.moments) + 0.25:
+                found.worse.append(at)
+        if is_unscaled and not column.is_target:
+            found.unscaled.append(at)
+    for at in sorted({*plan.choices, *plan.passed_over}):
+        column = params.columns[plan.choices[at].name] if at in plan.choices else None
+        is_text = plan.choices[at].is_text if column else counts[at, Seen.TEXT]
+        has_gaps = counts[at, Seen.MISSING] and survey.count(at) < survey.findings.rows_kept
+        if has_gaps and not is_text and (not column or column.strategy is KEEP):
+            found.with_gaps.append(at)
+    return found
+
+
+def _misfit(moments: Moments) -> float:
+    """The Jarque-Bera measure of distance from normal, but light tails do no harm."""
+    return moments.skew**2 + max(moments.kurtosis, 0) ** 2 / 4
+
+
+def unread_numbers(plan: Plan, table: Table) -> list[int]:
+    """The numeric columns that no rule reaches, and that have no other role."""
+    known = {*plan.choices, *plan.passed_over, *plan.by, *plan.targets}
+    rest = {
+        at for at in range(len(table.names)) if table.storage(at) is not Storage.STRINGS
+    } - known
+    return sorted(rest - {*mostly_text(table, rest, plan.request.na)})
+
+
+def _is_linear(column: Column) -> bool:
+    fits = (column.fit, *column.groups.values())
+    return all(isinstance(step.transform, Linear) for fit in fits for step in fit.steps)
 
 
 def summary_after(column: Column, survey: Survey, position: int) -> Summary:
@@ -28,11 +86,7 @@ def summary_after(column: Column, survey: Survey, position: int) -> Summary:
     x = np.concatenate([part.values for part in parts])
     y = forward(x, [len(part.values) for part in parts])
     after = Summary.of_weighted(y, np.concatenate([part.weights for part in parts]))
-    if not all(
-        isinstance(step.transform, Linear)
-        for fit in (column.fit, *column.groups.values())
-        for step in fit.steps
-    ):
+    if not _is_linear(column):
         return after
     # The points may be only a sample, but the moments are exact.
     moments = np.array([part.moments for part in parts])
