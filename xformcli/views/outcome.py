@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from xformcli.core.errors import counted, listing, printable, quote
 from xformcli.core.options import STANDARD_STREAM
-from xformcli.missing import DROP, DROP_COLUMN
+from xformcli.missing import DROP, DROP_COLUMN, KEEP
 from xformcli.params import Column
 from xformcli.passes.fitting.preview import MOST_SHOWN, Shapes, preview_of, unread_numbers
 from xformcli.passes.rewriting.editor import Editor
@@ -61,8 +61,10 @@ def print_fit(
         (f"Notice ({text})", quote(name)) for text, on in fitted.notices.items() for name in on
     )
     worse = "Made worse by {}, with more skew or heavier tails"
+    kept = (at for at in columns if columns[at].strategy is KEEP and not plan.choices[at].is_text)
+    with_gaps = [*preview.with_gaps, *(at for at in kept if findings.counts[at, Seen.MISSING])]
     left = {
-        "Still with gaps": preview.with_gaps,
+        "Still with gaps": sorted(with_gaps),
         "Still unscaled": preview.unscaled,
         "Not selected, so unscaled and with any gaps": unread_numbers(plan, table),
     }

@@ -56,11 +56,11 @@ class Ruler:
 
     def ticks(self) -> tuple[Floats, list[str]]:
         """The places and labels of as many round numbers as there is room for."""
-        tries = [_multiples(*self.ends, steps) for steps in (6, 4, 3, 2)]
+        tries = [_multiples(self.ends, steps) for steps in (6, 4, 3, 2)]
         if self.bends:
             powers = 10 ** (np.floor(np.log10(abs(self.ends).max())) - np.arange(16))
             roundest = [0, *(times * each for times in (1, -1, 5, -5, 2, -2) for each in powers)]
-            tries = [self._spaced([*roundest, *_multiples(*self._bulk, 2), *tries[0]])]
+            tries = [self._spaced([*roundest, *_multiples(self._bulk, 2), *tries[0]])]
         kept = next((each for each in tries if each and self._spaced(each) == each), self.ends[:1])
         return self.place(kept), [_figure(each) for each in kept]
 
@@ -75,9 +75,9 @@ class Ruler:
         return list(kept)
 
 
-def _multiples(low: float, high: float, steps: int) -> list[float]:
-    tenths = MaxNLocator(steps, steps=_ROUND).tick_values(low / 10, high / 10)
-    return [value for each in tenths if low <= (value := float(f"{10 * each:.13g}")) <= high]
+def _multiples(ends: Floats, steps: int) -> list[float]:
+    tenths = MaxNLocator(steps, steps=_ROUND).tick_values(*ends / 10)
+    return [tick for each in tenths if ends[0] <= (tick := float(f"{10 * each:.13g}")) <= ends[1]]
 
 
 def _figure(number: float, digits: int = 13) -> str:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xformcli.core.arrays import Floats
-from xformcli.missing import DROP_COLUMN, KEEP
+from xformcli.missing import DROP_COLUMN
 from xformcli.numbers import mostly_text
 from xformcli.params import Column, Params
 from xformcli.passes.rewriting.fits import ColumnFits
@@ -28,13 +28,17 @@ class Preview(NamedTuple):
     worse: list[int]
     unscaled: list[int]
     with_gaps: list[int]
+    """Of the numeric columns that a glob passed over."""
 
 
 def preview_of(plan: Plan, params: Params, survey: Survey) -> Preview:
-    found, counts = Preview({}, [], [], []), survey.findings.counts
+    counts, rows = survey.findings.counts, survey.findings.rows_kept
+    passed = (at for at in plan.passed_over if at not in plan.choices and not counts[at, Seen.TEXT])
+    gappy = [at for at in passed if counts[at, Seen.MISSING] and survey.count(at) < rows]
+    found = Preview({}, [], [], gappy)
     for number, (at, choice) in enumerate(plan.choices.items()):
         column, before = params.columns[choice.name], survey.summary(at)
-        if not before.count or before.is_constant or column.strategy is DROP_COLUMN:
+        if len(before.values) < 2 or column.strategy is DROP_COLUMN:
             continue
         is_unscaled = not column.fit.steps and not 0 <= before.min <= before.max <= 1
         is_named_curve = not (column.reason or _is_linear(column))
@@ -45,12 +49,6 @@ def preview_of(plan: Plan, params: Params, survey: Survey) -> Preview:
                 found.worse.append(at)
         if is_unscaled and not column.is_target:
             found.unscaled.append(at)
-    for at in sorted({*plan.choices, *plan.passed_over}):
-        column = params.columns[plan.choices[at].name] if at in plan.choices else None
-        is_text = plan.choices[at].is_text if column else counts[at, Seen.TEXT]
-        has_gaps = counts[at, Seen.MISSING] and survey.count(at) < survey.findings.rows_kept
-        if has_gaps and not is_text and (not column or column.strategy is KEEP):
-            found.with_gaps.append(at)
     return found
 
 
