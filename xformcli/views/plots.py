@@ -62,6 +62,7 @@ class Ruler:
             roundest = [0, *(times * each for times in (1, -1, 5, -5, 2, -2) for each in powers)]
             tries = [self._spaced([*roundest, *_multiples(self._bulk, 2), *tries[0]])]
         kept = next((each for each in tries if each and self._spaced(each) == each), self.ends[:1])
+        kept = [each for each in kept if each % 1 == 0 or (self.values % 1).any()]
         return self.place(kept), [_figure(each) for each in kept]
 
     def _spaced(self, values: list[float]) -> list[float]:
@@ -124,7 +125,7 @@ def _draw_histogram(axes: Axes, panel: Panel, ruler: Ruler) -> None:
     for summary, look in layers:
         placed = summary.map(ruler.place)
         if len(ruler.values) <= 30:
-            width = np.diff(ruler.place(ruler.values)).min(initial=0.1).clip(0.02) * 0.8
+            width = np.diff(ruler.place(ruler.values)).min(initial=0.25).clip(0.02) * 0.8
             centres, percents = placed.values, 100 * placed.shares
             axes.bar(centres, percents, width, **look)
         else:

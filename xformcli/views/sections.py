@@ -1,19 +1,17 @@
 """What a report shows of each column, for `fit`, `inspect` and `check`."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from xformcli.analysis.drift import as_summary
+from xformcli.passes.check import Checkup
+from xformcli.passes.fitting.fit import FitResult
 from xformcli.passes.fitting.preview import summary_after
+from xformcli.passes.inspect import Inspection
+from xformcli.plan import Survey
 from xformcli.summary.column import Summary
 from xformcli.views.formulas import fill_words
 from xformcli.views.terminal import chain_name, parameters, shape_figure
-
-if TYPE_CHECKING:
-    from xformcli.passes.check import Checkup
-    from xformcli.passes.fitting.fit import FitResult
-    from xformcli.passes.inspect import Inspection
-    from xformcli.plan import Survey
 
 
 class Panel(NamedTuple):
@@ -36,7 +34,7 @@ def _panel(title: str, summary: Summary, is_result: bool = False) -> Panel:
     return Panel(f"{title}: skew {skew}, kurtosis {kurtosis}", summary.thinned(4096), is_result)
 
 
-def of_fit(fitted: "FitResult", survey: "Survey") -> Iterator[Section]:
+def of_fit(fitted: FitResult, survey: Survey) -> Iterator[Section]:
     for position, choice in fitted.plan.choices.items():
         column, before = fitted.params.columns[choice.name], survey.summary(position)
         if steps := column.fit.steps:
@@ -49,7 +47,7 @@ def of_fit(fitted: "FitResult", survey: "Survey") -> Iterator[Section]:
             yield Section(choice.name, f"gaps: {fill_words(column)}", panels)
 
 
-def of_inspection(found: "Inspection") -> Iterator[Section]:
+def of_inspection(found: Inspection) -> Iterator[Section]:
     for column in found.columns:
         summary, pick = column.summary, column.pick
         if pick:
@@ -71,7 +69,7 @@ def of_inspection(found: "Inspection") -> Iterator[Section]:
             yield Section(column.name, caption, [_panel("as it is", summary)])
 
 
-def of_checkup(checkup: "Checkup") -> Iterator[Section]:
+def of_checkup(checkup: Checkup) -> Iterator[Section]:
     for each in sorted(checkup.verdicts, key=lambda verdict: not verdict.problems):
         panels = []
         if each.profile and each.drift:

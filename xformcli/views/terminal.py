@@ -44,7 +44,7 @@ def print_json(document: Any) -> None:
 def console(stream: TextIO) -> "Console":
     from rich.console import Console
 
-    is_log = stream is sys.stderr and not stream.isatty() and "COLUMNS" not in os.environ
+    is_log = stream and stream is sys.stderr and not stream.isatty() and "COLUMNS" not in os.environ
     return Console(
         file=stream,
         width=_WIDTH_OF_A_LOG if is_log else None,
