@@ -44,7 +44,7 @@ def both_ways(engine, fitted, table, keep=(), **changes):
     assert_same(engine.query(query_of(fitted, engine.dialect, keep, **changes).apply()), applied)
     engine.load(applied)
     query = query_of(fitted, engine.dialect, applied.column_names, **changes)
-    assert_same(engine.query(query.invert({}, False)), fitted.invert(applied, **changes))
+    assert_same(engine.query(query.invert({})), fitted.invert(applied, **changes))
 
 
 def without_keys(engine, fitted, table):
@@ -202,11 +202,10 @@ def test_narrow_floats_and_text_in_a_column_of_numbers(engine):
     without_keys(engine, fitted, table)
 
 
-@pytest.mark.parametrize("clip", [False, True])
-def test_predictions_invert_as_invert_does(engine, shell, clip):
-    shell(f"fit {TRAIN} -t yeojohnson late_fees -t zscore age --by region -p p.json --params-only")
+def test_predictions_invert_as_invert_does(engine, shell):
+    shell(f"fit {TRAIN} -t zscore late_fees,age --by region -p p.json --params-only")
     scores = pd.DataFrame({"id": range(50), "region": "north", "guess": np.linspace(-4, 1.5, 50)})
-    flags = "--as guess=late_fees --invalid missing" + (" --clip" if clip else "")
+    flags = "--as guess=late_fees"
     expected = shell(f"invert -p p.json {flags} {shell.write('scores.csv', scores)}").frame
     engine.load(
         pa.Table.from_pandas(scores).cast(
@@ -275,6 +274,6 @@ def test_what_cannot_be_exported_is_refused(shell):
     shell.fails(export, "regression fill of 'age'", status=2)
     shell.fails(f"{export} --dialect postgresql", "Did you mean 'postgres'", status=2)
     shell.fails(f"{export} --invert", "no transform", status=2)
-    shell.fails(f"{export} --clip", "--invert", status=2)
+    shell.fails(f"{export} --as a=age", "--invert", status=2)
     shell("fit -t zscore x --by g -p p.json", b"g,x\n" + b"caf\xe9,1.5\n" * 10)
     shell.fails(export, "--encoding", status=2)

@@ -189,7 +189,7 @@ def test_exported_sql_gives_the_values_of_apply_and_invert(rule, skewed, engine)
     outputs = pa.table({name: [*applied[name].to_pylist(), *odd] for name in train})
     engine.load(outputs)
     result, expected = (
-        engine.query(query_of(fitted, engine.dialect).invert({}, False)),
+        engine.query(query_of(fitted, engine.dialect).invert({})),
         fitted.invert(outputs),
     )
     for name, x in train.items():

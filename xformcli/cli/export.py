@@ -1,7 +1,6 @@
 """`xform export`"""
 
 import sys
-from dataclasses import replace
 from importlib.util import find_spec
 
 import click
@@ -9,7 +8,6 @@ import click
 from xformcli.cli import options
 from xformcli.cli.help import epilog
 from xformcli.core.errors import UsageError, printable
-from xformcli.core.options import INVALID_MODES
 
 
 @click.command(
@@ -26,7 +24,6 @@ from xformcli.core.options import INVALID_MODES
 )
 @click.option("--keep", multiple=True, metavar="NAMES", help="Pass these columns through.")
 @options.exclude
-@click.option("--invalid", type=click.Choice(INVALID_MODES), help="As for apply; error gives NULL.")
 @click.option("--invert", is_flag=True, help="Do what invert does, rather than apply.")
 @click.option(
     "--as",
@@ -35,7 +32,6 @@ from xformcli.core.options import INVALID_MODES
     metavar="NAME=FITTED",
     help="Invert only NAME, as FITTED. Repeats.",
 )
-@click.option("--clip", is_flag=True, help="Keep inverted values within the fitted range.")
 def export(
     params_path: str,
     to: str,
@@ -43,14 +39,12 @@ def export(
     dialect: str,
     keep: tuple[str, ...],
     exclude: tuple[str, ...],
-    invalid: str | None,
     invert: bool,
     aliases: tuple[str, ...],
-    clip: bool,
 ) -> None:
     """Print one SELECT that does what apply or invert does."""
-    if (aliases or clip) and not invert:
-        raise UsageError("--as and --clip need --invert")
+    if aliases and not invert:
+        raise UsageError("--as needs --invert")
     if not find_spec("sqlglot"):
         hint = "Run `pip install sqlglot`, or install xformcli with its extra: xformcli[sql]."
         raise UsageError("export needs sqlglot", hint)
@@ -61,10 +55,9 @@ def export(
     from xformcli.views.terminal import write
 
     params = read_params(single_source(params_path))
-    params = replace(params, invalid=invalid or params.invalid)
     kept = [name for names in keep for name in names.split(",") if name]
     query = Query(params, dialect, table, kept, exclude)
-    sql = query.invert(parse_aliases(params, aliases), clip) if invert else query.apply()
+    sql = query.invert(parse_aliases(params, aliases)) if invert else query.apply()
     if sys.stdout.isatty():
         sql = "\n".join(map(printable, sql.split("\n")))
     with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as stream:

@@ -7,7 +7,7 @@ import numpy as np
 from xformcli.core.checked import Node
 from xformcli.core.errors import quote, suggestion
 from xformcli.steps.step import Step
-from xformcli.steps.tails import TAILS, End, SlowTails, Tails
+from xformcli.steps.tails import SLOW, TAIL_SHAPES, End, Tails
 from xformcli.transforms import TRANSFORMS
 from xformcli.transforms.zscore import ZScore
 
@@ -17,7 +17,7 @@ def dump_step(step: Step) -> dict[str, Any]:
     if step.standardize:
         entry["standardize"] = {"mean": step.standardize.mean, "std": step.standardize.std}
     if step.tails:
-        shape = {} if isinstance(step.tails, SlowTails) else {"shape": step.tails.shape}
+        shape = {} if step.tails.shape == SLOW else {"shape": step.tails.shape}
         entry["tails"] = shape | {
             "low": step.tails.low._asdict(),
             "high": step.tails.high._asdict(),
@@ -61,6 +61,4 @@ def _tails(node: Node) -> Tails:
     )
     if low.x > high.x or low.y > high.y:
         node["high"].fail("must not be below low")
-    return TAILS[node.optional("shape", lambda each: each.choice(TAILS), SlowTails.shape)](
-        low, high
-    )
+    return Tails(node.optional("shape", lambda each: each.choice(TAIL_SHAPES), SLOW), low, high)

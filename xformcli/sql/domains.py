@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from xformcli.core.arrays import Floats
-from xformcli.transforms.shared.formula import Formula, variable
+from xformcli.transforms.shared.formula import Formula, blank, variable
 
 # For a params file that gives no fitted range to start from.
 _LIKELY_INPUTS = (0.5, 1e9, 1e150)
@@ -27,9 +27,7 @@ def evaluate(term: Any, x: Floats, strictly: bool = False) -> Any:
     if term.function in (np.interp, np.searchsorted):
         return 0 * operands[0 if term.function is np.interp else 1]  # finite if its input is
     result = term.function(*operands)
-    return (
-        np.where(np.isinf(result), np.nan, result) if strictly and result.dtype != bool else result
-    )
+    return blank(result, np.isinf(result)) if strictly and result.dtype != bool else result
 
 
 def guarded(formula: Any, x: Any, inside: Floats) -> tuple[Any, Floats, Floats]:

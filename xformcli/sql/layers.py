@@ -19,21 +19,22 @@ class Layers:
         taken = " ".join([table, *names]).lower()
         prefixes = ("xform" + "_" * length for length in count(1))
         self._prefix = next(each for each in prefixes if each not in taken)
-        self._depths: dict[str, int] = {}
+        self.depths: dict[str, int] = {}
+        """Each name's layer."""
         self._layers: list[dict[str, str]] = []
 
     def _names_in(self, sql: str) -> set[str]:
-        return self._depths.keys() & re.findall(rf"{self._prefix}\d+", sql)
+        return self.depths.keys() & re.findall(rf"{self._prefix}\d+", sql)
 
     def let(self, sql: str) -> str:
         """A name for a value, in the first layer that can compute it."""
-        if sql in self._depths:
+        if sql in self.depths:
             return sql
-        depth = max((self._depths[name] + 1 for name in self._names_in(sql)), default=0)
+        depth = max((self.depths[name] + 1 for name in self._names_in(sql)), default=0)
         if depth == len(self._layers):
             self._layers.append({})
-        name = f"{self._prefix}{len(self._depths) + 1}"
-        self._depths[name], self._layers[depth][name] = depth, sql
+        name = f"{self._prefix}{len(self.depths) + 1}"
+        self.depths[name], self._layers[depth][name] = depth, sql
         return name
 
     def source(self, name: str) -> str:
@@ -68,7 +69,7 @@ class Layers:
         return self.let(f"CASE WHEN {text} = {key} THEN {number} ELSE 0 END")
 
     def select(self, outputs: str, conditions: Sequence[str]) -> str:
-        query = f"SELECT\n  {outputs}\nFROM {self._layer_name(len(self._layers))} AS t"
+        query = f"SELECT\n  {outputs}\nFROM {self._name_of(len(self._layers))} AS t"
         query += "\nWHERE " + "\n  AND ".join(conditions) if conditions else ""
         needed, layers = self._names_in(query), list[str]()
         for depth, layer in reversed(list(enumerate(self._layers))):
@@ -78,18 +79,12 @@ class Layers:
             items = ",\n    ".join([*passed, *(f"{sql} AS {name}" for name, sql in own.items())])
             needed = (needed - own.keys()).union(*map(self._names_in, own.values()))
             fence = self.dialect.traits.fence if depth and len(self._layers) > 2 else ""
-            source = f"{self._layer_name(depth)} AS t {fence}".rstrip()
-            layers.append(
-                f"{self._layer_name(depth + 1)} AS (\n  SELECT {items}\n  FROM {source}\n)"
-            )
+            source = f"{self._name_of(depth)} AS t {fence}".rstrip()
+            layers.append(f"{self._name_of(depth + 1)} AS (\n  SELECT {items}\n  FROM {source}\n)")
         return "WITH " + ", ".join(reversed(layers)) + f"\n{query}" if layers else query
 
-    def _layer_name(self, depth: int) -> str:
+    def _name_of(self, depth: int) -> str:
         return f"{self._prefix}layer{depth}" if depth else self._table
-
-    @property
-    def names(self) -> list[str]:
-        return list(self._depths)
 
 
 def padded(rows: Sequence[Sequence[Any]]) -> list[Any]:

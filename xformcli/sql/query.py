@@ -12,7 +12,7 @@ from xformcli.numbers import is_number
 from xformcli.numbers.tokens import MissingTokens
 from xformcli.params import Column, Fit, Params
 from xformcli.passes.rewriting.apply import INDICATOR_SUFFIX
-from xformcli.passes.rewriting.invert import check_ranges, fitted_name
+from xformcli.passes.rewriting.invert import fitted_name
 from xformcli.plan import named_columns
 from xformcli.sql.dialect import Dialect
 from xformcli.sql.keys import group_number
@@ -116,7 +116,7 @@ class Query:
         return gap, _case([*cases, (f"{y} IS NULL", "NULL")], self._layers.carried(name))
 
     @np.errstate(all="ignore")
-    def invert(self, aliases: Mapping[str, str], clip: bool) -> str:
+    def invert(self, aliases: Mapping[str, str]) -> str:
         """Invert only the `aliases` if there are any, as the table may hold nothing else."""
         params = self._params
         names = {alias: fitted_name(params, name) for alias, name in aliases.items()} or {
@@ -124,21 +124,15 @@ class Query:
         }
         if not names:
             raise UsageError("the params file has no transform to invert")
-        check_ranges(params, names.values() if clip else ())
         self._outputs |= dict.fromkeys([] if aliases else self._others)
         for name, fitted in names.items():
             column = params.columns[fitted]
             y = self._layers.let(self._dialect.as_number(self._layers.source(name)))
             x, fits, cases = self._run(y, column, invert=True), self._fits(column), []
-            if column.fit.range and (clip or params.invalid == "clip"):
-                lows, highs = _ends(fits)
-                low, high = self._by_group(lows), self._by_group(highs)
-                invalid = f"{x} IS NULL AND {y} IS NOT NULL"
-                cases += [
-                    (f"{invalid} AND {y} < {self._forward(fits, highs)}", low),
-                    (invalid, high),
-                ]
-                cases += [(f"{x} < {low}", low), (f"{x} > {high}", high)] if clip else []
+            if column.fit.range and params.invalid == "clip":
+                (lows, highs), invalid = _ends(fits), f"{x} IS NULL AND {y} IS NOT NULL"
+                below = f"{invalid} AND {y} < {self._forward(fits, highs)}"
+                cases += [(below, self._by_group(lows)), (invalid, self._by_group(highs))]
             if column.is_nonnegative and (aliases or column.is_target):
                 cases.append((f"{x} < 0", self._dialect.literal(0.0)))
             self._outputs[name] = _case(cases, x)
@@ -186,7 +180,7 @@ class Query:
         if not self._dialect.traits.star_except:
             return layers.select(",\n  ".join(items.values()), self._conditions)
         added = [items.pop(name) for name in self._added]
-        hidden = ", ".join([*map(named, removed), *layers.names])
+        hidden = ", ".join([*map(named, removed), *layers.depths])
         star = f"* {self._dialect.traits.star_except} ({hidden})" if hidden else "*"
         star += " REPLACE (\n    " + ",\n    ".join(items.values()) + "\n  )" if items else ""
         return layers.select(",\n  ".join([star, *added]), self._conditions)

@@ -86,6 +86,8 @@ class _Writer:
     def __init__(self, layers: Layers, index: str) -> None:
         """`index` names the place of a row's own number in each array."""
         self._layers, self._dialect, self._index = layers, layers.dialect, index
+        self._flushes = layers.dialect.traits.refuses_underflow
+        self._templates = _TEMPLATES_WITHOUT_UNDERFLOW if self._flushes else _TEMPLATES
 
     def bound(self, x: str, sign: str, last_valid: Floats, outward: float) -> str:
         """x >= 0 or x > 0, whichever has the rounder number."""
@@ -104,7 +106,7 @@ class _Writer:
         if term.function in _REWRITES:
             return self._rewritten(_REWRITES[term.function](*term.operands))
         operands = list(map(self._rewritten, term.operands))
-        if self._dialect.traits.refuses_underflow and term.function in (np.multiply, np.divide):
+        if self._flushes and term.function in (np.multiply, np.divide):
             left, right = operands
             if not isinstance(right, Formula):
                 operands[0] = _flushed(left, term.function(1.0, right))
@@ -123,21 +125,15 @@ class _Writer:
                 second = write(otherwise, f"{when} AND NOT {test}")
                 return f"CASE WHEN {test} THEN {first} ELSE {second} END"
             case Formula(np.interp, (u, xs, ys)):
-                return self._lines(
-                    self._layers.let(f"CASE WHEN {when} THEN {write(u)} END"), xs, ys
-                )
+                x = self._layers.let(f"CASE WHEN {when} THEN {write(u)} END")
+                return self._lines(x, xs, ys)
             case Formula(np.searchsorted, (edges, u, _)):
                 starts = [[each[0], *each] for each in edges]
                 counts = padded([[*map(float, range(len(each)))] for each in starts])
                 index = self._layers.search(write(u), starts, self._index)
                 return self._dialect.pick(index, counts)
             case Formula(function, operands):
-                templates = (
-                    _TEMPLATES_WITHOUT_UNDERFLOW
-                    if self._dialect.traits.refuses_underflow
-                    else _TEMPLATES
-                )
-                template = templates.get(function, function.__name__.upper() + "({0})")
+                template = self._templates.get(function, function.__name__.upper() + "({0})")
                 return self._dialect.spell(template, *map(write, operands))
         return self._dialect.pick(self._index, np.array(term, np.float64, ndmin=1).tolist())
 

@@ -9,10 +9,9 @@ import numpy as np
 
 from xformcli.core.arrays import Floats
 from xformcli.core.errors import DataError, XformError
-from xformcli.steps.tails import TAILS, Tails
+from xformcli.steps.tails import TAIL_SHAPES, Tails
 from xformcli.summary.column import Summary
 from xformcli.transforms.shared.base import Given, Notify, Transform
-from xformcli.transforms.shared.formula import Formula
 from xformcli.transforms.shared.linear import Linear
 from xformcli.transforms.shared.power import outside_domain
 from xformcli.transforms.zscore import ZScore
@@ -31,15 +30,14 @@ class Step:
     def forward(self, x: Floats) -> Floats:
         """Given a symbol for x, this gives the step's formula; and so does `inverse`."""
         with np.errstate(all="ignore"):
-            y = (self.transform.formula if isinstance(x, Formula) else self.transform.forward)(x)
+            y = self.transform.forward(x)
             y = self.standardize.forward(y) if self.standardize else y
             y = self.tails.extend_forward(x, y) if self.tails else y
         return np.clip(y, -sys.float_info.max, sys.float_info.max, out=y) if self.saturates else y
 
     def inverse(self, y: Floats) -> Floats:
-        undo = self.transform.inverse_formula if isinstance(y, Formula) else self.transform.inverse
         with np.errstate(all="ignore"):
-            x = undo(self.standardize.inverse(y) if self.standardize else y)
+            x = self.transform.inverse(self.standardize.inverse(y) if self.standardize else y)
             return self.tails.extend_inverse(y, x) if self.tails else x
 
 
@@ -68,8 +66,8 @@ def fit_step(kind: type[Transform], options: Given, summary: Summary, notify: No
             moments = summary.map(step.forward).moments
             step = replace(step, standardize=ZScore(mean=moments.mean, std=moments.std or 1.0))
         _check_precision(step, summary, bare=options.get("standardize") is False, notify=notify)
-        if tails := TAILS.get(given["tails"]):
-            step = replace(step, tails=tails.fit(summary, step.forward, step.inverse))
+        if (shape := given["tails"]) in TAIL_SHAPES:
+            step = replace(step, tails=Tails.fit(shape, summary, step.forward, step.inverse))
     return step
 
 

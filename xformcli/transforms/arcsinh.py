@@ -1,7 +1,6 @@
 """y = asinh((x − loc)/scale): linear near `loc`, and logarithmic in both tails."""
 
 import math
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -14,7 +13,6 @@ from xformcli.transforms.shared.likelihood import Differentiable, at_bound, leas
 from xformcli.transforms.sinh_arcsinh import fit_shape
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class Arcsinh(Differentiable):
     name = "arcsinh"
     options: ClassVar = {"loc": number_or_fit, "scale": Node.positive}

@@ -5,7 +5,6 @@ which standardizing removes, and it keeps every digit of large values with a sma
 """
 
 import math
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -18,7 +17,6 @@ from xformcli.transforms.shared.base import Given, Notify, parameter
 from xformcli.transforms.shared.formula import blank
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class BoxCox(power.Power):
     name = "boxcox"
     options: ClassVar = {"lambda": power.number_or_round, "shift": Node.number}

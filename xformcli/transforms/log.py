@@ -1,7 +1,7 @@
 """y = ln(x + shift), or its logarithm to another base."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -24,7 +24,6 @@ def _base(node: Node) -> float:
     return int(base) if base in _EXACT else base
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class Log(Differentiable):
     name = "log"
     options: ClassVar = {"shift": number_or_fit, "base": _base}

@@ -1,7 +1,5 @@
 """y = ln(1 + x), with every digit of a small x."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from xformcli.core.arrays import Floats
@@ -9,7 +7,6 @@ from xformcli.summary.column import Summary
 from xformcli.transforms.shared.base import Given, Notify, Transform
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class Log1p(Transform):
     name = "log1p"
 

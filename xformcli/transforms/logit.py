@@ -5,7 +5,6 @@ themselves have finite outputs. Outputs beyond those invert to the ends.
 """
 
 import math
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -20,7 +19,6 @@ from xformcli.transforms.shared.formula import blank
 _MOST_ROOM, _SPARE_ROOM = 0.25, 1e-6
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class Logit(Transform):
     name = "logit"
     options: ClassVar = {"max": Node.positive}

@@ -1,6 +1,5 @@
 """y = (x − min)/(max − min), with a divisor of 1 where the two are equal."""
 
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,7 +11,6 @@ from xformcli.transforms.shared.base import Given, Notify, Transform, parameter
 from xformcli.transforms.shared.linear import Linear
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class MinMax(Linear):
     name = "minmax"
     options: ClassVar = {"min": Node.number, "max": Node.number}

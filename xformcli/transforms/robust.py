@@ -1,6 +1,5 @@
 """y = (x − median)/scale"""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 from xformcli.core.checked import Node
@@ -9,7 +8,6 @@ from xformcli.transforms.shared.base import Given, Notify, parameter
 from xformcli.transforms.shared.linear import Linear
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class Robust(Linear):
     name = "robust"
     options: ClassVar = {"median": Node.number, "scale": Node.positive}

@@ -4,7 +4,6 @@
 """
 
 import math
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -24,7 +23,6 @@ _KEYS = ("loc", "scale", "epsilon", "delta")
 _LEAST_DELTA, _MOST_DELTA, _MOST_EPSILON = 0.01, 4.0, 4.0
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class SinhArcsinh(Differentiable):
     name = "sinh-arcsinh"
     options: ClassVar = {

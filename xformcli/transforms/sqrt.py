@@ -1,7 +1,6 @@
 """y = √(x + shift). A negative output inverts as 0 does."""
 
 import math
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -13,7 +12,6 @@ from xformcli.transforms.shared.base import Given, Notify, Transform, parameter
 from xformcli.transforms.shared.power import default_shift, floor_of_shift
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class Sqrt(Transform):
     name = "sqrt"
     options: ClassVar = {"shift": Node.number}

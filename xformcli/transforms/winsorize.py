@@ -1,6 +1,5 @@
 """y = x held between two of its quantiles. What was merged cannot be told apart again."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -12,7 +11,6 @@ from xformcli.summary.column import Summary
 from xformcli.transforms.shared.base import Given, Notify, Transform, parameter
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class Winsorize(Transform):
     name = "winsorize"
     options: ClassVar = dict.fromkeys(("p", "lower", "upper"), Node.number)

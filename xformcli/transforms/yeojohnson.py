@@ -5,7 +5,6 @@ inside one-signed data keeps its digits, and a pivot of 0 gives ψ itself.
 """
 
 import math
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -15,11 +14,10 @@ from xformcli.core.checked import Node
 from xformcli.summary.column import Summary
 from xformcli.transforms.shared import power
 from xformcli.transforms.shared.base import Given, Notify, parameter
-from xformcli.transforms.shared.formula import shown_as
+from xformcli.transforms.shared.formula import Formula, shown_as
 from xformcli.transforms.shared.likelihood import Bounds
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class YeoJohnson(power.Power):
     name = "yeojohnson"
     options: ClassVar = {"lambda": power.number_or_round}
@@ -54,6 +52,8 @@ class YeoJohnson(power.Power):
         return origin, power.power(-origin, exponent), np.exp(-exponent * origin)
 
     def forward(self, x: Floats) -> Floats:
+        if isinstance(x, Formula):
+            return self._formula(x)
         exponent = self._exponent(x)
         if not np.any(self.pivot):
             return power.power(_signed_log(x), exponent)
@@ -67,6 +67,8 @@ class YeoJohnson(power.Power):
         return y
 
     def inverse(self, y: Floats) -> Floats:
+        if isinstance(y, Formula):
+            return self._inverse_formula(y)
         origin, at_zero, factor = self._frame()
         exponent, side = self._exponent(y - at_zero), np.where(origin < 0, -1, 1)
         step = np.expm1(side * power.inverse_power(y, exponent))
@@ -83,7 +85,8 @@ class YeoJohnson(power.Power):
 
     def _sides(self) -> list[tuple[int, float, float, float, float]]:
         """Below 0 and from 0 up: the sign, the power, the |x| that the power is measured from,
-        the output there, and the factor on the power."""
+        the output there, and the factor on the power. A formula states the two sides apart,
+        where arrays take both in one pass."""
         _, at_zero, factor = (each.item() for each in self._frame())
         return [
             (sign, k, abs(self.pivot), 0.0, 1.0)
@@ -92,14 +95,14 @@ class YeoJohnson(power.Power):
             for sign, k in ((-1, 2 - self.lambda_), (1, self.lambda_))
         ]
 
-    def formula(self, x: Floats) -> Floats:
+    def _formula(self, x: Floats) -> Floats:
         below, above = (
             power.power(_log_ratio(x if sign > 0 else -x, start), k) * (sign * factor) + level
             for sign, k, start, level, factor in self._sides()
         )
         return np.where(x < 0, below, above)
 
-    def inverse_formula(self, y: Floats) -> Floats:
+    def _inverse_formula(self, y: Floats) -> Floats:
         below, above = (
             np.expm1(power.inverse_power((y - level) / (sign * factor), k)) * (sign * (1 + start))
             + sign * start

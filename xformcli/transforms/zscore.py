@@ -1,7 +1,6 @@
 """y = (x − mean)/std"""
 
 import math
-from dataclasses import dataclass
 from typing import ClassVar
 
 from xformcli.core.checked import Node
@@ -10,7 +9,6 @@ from xformcli.transforms.shared.base import Given, Notify, parameter
 from xformcli.transforms.shared.linear import Linear
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class ZScore(Linear):
     name = "zscore"
     options: ClassVar = {"mean": Node.number, "std": Node.positive, "ddof": Node.integer}

@@ -45,15 +45,15 @@ def fill_words(column: Column, fit: Fit | None = None) -> str:
 def step_formulas(step: Step) -> list[str]:
     x, transform = variable("x"), step.transform
     with np.errstate(all="ignore"):
-        formulas = [f"y = {_text(transform.formula(x))}"]
+        formulas = [f"y = {_text(transform.forward(x))}"]
     if isinstance(transform, Quantile):
-        formulas[0] += ": its normal score" if transform.output == "normal" else ": its mid-rank"
+        formulas[0] += " (normal scores)" if transform.output == "normal" else " (mid-ranks)"
     if step.standardize:
         formulas.append(f"y = {_text(step.standardize.forward(variable('y')))}")
     if tails := step.tails:
-        for side, go, end in (("<", np.subtract, tails.low), (">", np.add, tails.high)):
-            tail = go(end.y, tails.plain_rise(abs(x - end.x), end.width))
-            formulas.append(f"for x {side} {end.x:.6g}: y = {_text(tail)}")
+        for side, sign, end in (("<", -1, tails.low), (">", 1, tails.high)):
+            tail = _text(tails.forward_past(sign, x, end))
+            formulas.append(f"for x {side} {end.x:.6g}: y = {tail}")
     return formulas
 
 

@@ -1,7 +1,7 @@
 """`invert` on one block: back to original units."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 
 import numpy as np
@@ -48,11 +48,6 @@ def fitted_name(params: Params, name: str) -> str:
     return index.names[found]
 
 
-def check_ranges(params: Params, names: Iterable[str]) -> None:
-    if lacking := [name for name in names if not params.columns[name].fit.range]:
-        raise UsageError(f"the params file has no range to clip {listing(lacking)} to")
-
-
 class Inverter(Editor):
     def __init__(
         self,
@@ -80,7 +75,9 @@ class Inverter(Editor):
                 f"({listing(outputs) or 'there are none'})",
                 "To invert a column with another name, pass --as NAME=FITTED.",
             )
-        check_ranges(params, names.values() if clip else ())
+        lacking = [name for name in names.values() if not params.columns[name].fit.range]
+        if clip and lacking:
+            raise UsageError(f"the params file has no range to clip {listing(lacking)} to")
         self._clip, self._residual_sd = clip, residual_sd or 0.0
         # A model's errors belong to its predictions, and not to the features beside them.
         targets = [at for at, name in names.items() if params.columns[name].is_target]

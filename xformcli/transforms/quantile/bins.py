@@ -1,6 +1,5 @@
 """y = floor(rank·N)/(N − 1): the `bins=N` form of the quantile transform."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -22,7 +21,6 @@ def unreachable_rank(y: Floats) -> Mask:
     return np.abs(y - 0.5) > 0.5 + 1e-9
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class Bins(Transform):
     name = "quantile"
     merges_values = True
@@ -66,16 +64,11 @@ class Bins(Transform):
         return Locator(self.edges)
 
     def forward(self, x: Floats) -> Floats:
-        y = self._locate(x) / (self.bins - 1)
-        y[np.isnan(x)] = np.nan
-        return y
+        return blank(self._locate(x) / (self.bins - 1), np.isnan(x))
 
     def inverse(self, y: Floats) -> Floats:
         x = np.interp(y, np.arange(self.bins) / (self.bins - 1), self.medians)
         return blank(x, unreachable_rank(y))
-
-    def formula(self, x: Floats) -> Floats:
-        return np.searchsorted(self.edges, x, "right") / (self.bins - 1)
 
     def in_brief(self) -> str:
         return f"bins={self.bins}"

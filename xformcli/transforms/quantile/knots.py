@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from xformcli.core.arrays import Floats, Ints
+from xformcli.transforms.shared.formula import Formula
 
 _CELLS = 1 << 16
 _WORTH_A_TABLE = 8192
@@ -44,8 +45,8 @@ class Locator:
         self._knots = knots
 
     def __call__(self, x: Floats) -> Ints:
-        if len(x) < _WORTH_A_TABLE or self._table is None:
-            return np.searchsorted(self._knots, x, side="right")
+        if isinstance(x, Formula) or len(x) < _WORTH_A_TABLE or self._table is None:
+            return np.searchsorted(self._knots, x, "right")
         counts: Ints = self._table.take(self._cells(x), mode="clip")
         counts += x >= self._next_knots.take(counts)
         unsettled = np.flatnonzero(x >= self._next_knots.take(counts))
@@ -105,6 +106,8 @@ class Polylines:
         return self._x[first], self._x[last], self._y[first], self._y[last]
 
     def __call__(self, x: Floats, which: Any) -> Floats:
+        if isinstance(x, Formula):
+            return np.interp(x, self._x[1:], self._y[1:])
         stretch = self._locate(x) if self._locate else self._search(x, which)
         y: Floats = x - self._x.take(stretch)
         y *= self._slopes.take(stretch)

@@ -26,7 +26,6 @@ def _output(node: Node) -> str:
     return node.choice(("uniform", "normal"))
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class Quantile(Transform):
     name = "quantile"
     options: ClassVar = {
@@ -85,25 +84,6 @@ class Quantile(Transform):
     def stack(alike: Sequence["Quantile"]) -> "QuantileMap":
         return QuantileMap(alike[0].output, _Lines(alike), np.arange(len(alike)))
 
-    def formula(self, x: Floats) -> Floats:
-        y = np.interp(x, self.x, self.y)
-        if self.output == "normal":
-            return shown_as(y + _overshoot(x, *self.x[[0, -1]], *self.y[[0, -1]]), lambda: y)
-        return shown_as(np.where(x < self.x[0], 0.0, np.where(x > self.x[-1], 1.0, y)), lambda: y)
-
-    def inverse_formula(self, y: Floats) -> Floats:
-        x = np.interp(y, self.y, self.x)
-        if self.output == "normal":
-            return x + _overshoot(y, *self.y[[0, -1]], *self.x[[0, -1]])
-        return blank(x, unreachable_rank(y))
-
-
-def _overshoot(x: Floats, low: Any, high: Any, bottom: Any, top: Any) -> Floats:
-    """The rise past the end knots: at their mean slope, or at a slope of 1 from a single knot."""
-    rise, run = (np.where(low == high, 1.0, span) for span in (top - bottom, high - low))
-    past: Floats = (x - np.clip(x, low, high)) * (rise / run)
-    return past
-
 
 class _Lines:
     def __init__(self, fits: Sequence[Quantile]) -> None:
@@ -140,8 +120,10 @@ class QuantileMap:
         return blank(self.lines.inverse(y, self.which), unreachable_rank(y))
 
     def _extended(self, lines: Polylines, x: Floats) -> Floats:
+        """Past the ends, at the mean slope; or at a slope of 1 from a single knot."""
         y = lines(x, self.which)
         low, high, bottom, top = lines.ends(self.which)
-        if ((x < low) | (x > high)).any():
-            y += _overshoot(x, low, high, bottom, top)
-        return y
+        if not ((x < low) | (x > high)).any():
+            return y
+        rise, run = (np.where(low == high, 1.0, span) for span in (top - bottom, high - low))
+        return shown_as(y + (x - np.clip(x, low, high)) * (rise / run), lambda: y)

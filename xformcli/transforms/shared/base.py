@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, Field, dataclass, field, fields
 from functools import cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, dataclass_transform
 
 from xformcli.core.arrays import Floats
 from xformcli.core.checked import Node
@@ -24,6 +24,7 @@ def number_or_fit(node: Node) -> float | str:
     return "fit" if node.value == "fit" else node.number()
 
 
+@dataclass_transform(frozen_default=True, eq_default=False, kw_only_default=True)
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Transform(ABC):
     """A fitted, increasing function. Its fields are its stored parameters.
@@ -32,8 +33,8 @@ class Transform(ABC):
     They must also work where each float field is an array that broadcasts against the values:
     fits that agree in all their other fields are run together that way.
 
-    They are also the formulas that `show` and `export` write (see formula.py). Code that
-    branches on the values cannot be recorded, and overrides `formula` and `inverse_formula`.
+    Given a symbol in place of an array, they give the formulas that `show` and `export` write
+    (see formula.py). So they choose between values with `np.where`, not `if`.
     """
 
     name: ClassVar[str]
@@ -42,6 +43,9 @@ class Transform(ABC):
     needs_points: ClassVar[bool] = True
     """False where the moments and the extremes are enough for a fit."""
     merges_values: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, eq=False, kw_only=True)(cls)
 
     @classmethod
     @abstractmethod
@@ -52,12 +56,6 @@ class Transform(ABC):
 
     @abstractmethod
     def inverse(self, y: Floats) -> Floats: ...
-
-    def formula(self, x: Floats) -> Floats:
-        return self.forward(x)
-
-    def inverse_formula(self, y: Floats) -> Floats:
-        return self.inverse(y)
 
     def in_brief(self) -> str:
         """The parameters that a rule could give, for a summary."""

@@ -44,6 +44,13 @@ class Formula(NDArrayOperatorsMixin):
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> "Formula":
         return Formula(function, tuple(map(copy, args)))
 
+    def __setitem__(self, rows: Any, value: Any) -> None:
+        vars(self).update(vars(Formula(np.where, (rows, value, copy(self)))))
+
+    def any(self) -> bool:
+        """A symbol may have any value, so code that is skipped for speed is still recorded."""
+        return True
+
     def __bool__(self) -> bool:
         raise TypeError("a formula cannot branch on its input; use np.where")
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,7 +21,6 @@ _HALF_CHI_SQUARE = 3.841458820694124 / 2  # 95%, with one degree of freedom
 READABLE_POWERS = (-2.0, -1.0, -0.5, 0.0, 1 / 3, 0.5, 1.0, 2.0, 3.0)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class Power(Differentiable):
     lambda_: float = parameter(Node.number)
 
