@@ -1,7 +1,9 @@
 """`--cluster`, on a real scheduler and two workers on loopback."""
 
 import os
+import signal
 import subprocess
+import time
 from contextlib import ExitStack, contextmanager
 
 import numpy as np
@@ -9,6 +11,9 @@ import pandas as pd
 import pytest
 from distributed import Client
 from support import BIN, free_port, is_listening, wait_until
+
+from xformcli.cli import main
+from xformcli.engine import cluster as running
 
 RULES = "-t auto x,y -m regression y --by shop"
 
@@ -31,7 +36,7 @@ def cluster(folder, *worker_settings):
             stack.callback(process.kill)
             return process
 
-        start("scheduler", "--port", str(port), settings={})
+        scheduler = start("scheduler", "--port", str(port), settings={})
         wait_until(lambda: is_listening(port))
         workers = [
             start("worker", address, "--nthreads", "1", "--no-nanny", settings=each)
@@ -39,7 +44,7 @@ def cluster(folder, *worker_settings):
         ]
         with Client(address, set_as_default=False) as client:
             client.wait_for_workers(len(workers), timeout=60)
-        yield address, workers
+        yield address, [*workers, scheduler]
 
 
 @pytest.fixture
@@ -95,3 +100,30 @@ def test_what_a_cluster_cannot_do_is_refused(shell):
     shell.fails(f"fit in.csv -o out/ {nowhere}", "cannot reach")
     shell.fails(f"fit in.csv -o o.csv {nowhere}", "-o out/", status=2)
     shell.fails(f"fit -o out/ {nowhere}", "cannot read a pipe", stdin="x\n1\n", status=2)
+
+
+@pytest.mark.parametrize(
+    ("victim", "number", "phrase"),
+    [(0, signal.SIGKILL, "lost all its workers"), (1, signal.SIGSTOP, "lost the Dask scheduler")],
+)
+def test_a_lost_cluster_is_an_error(shell, monkeypatch, capfd, victim, number, phrase):
+    shell.write("in.csv", "x\n1\n2\n")
+    result, waited = running.ClusterRunner._result, []
+    monkeypatch.chdir(shell.folder)
+    with cluster(shell.folder, {}) as (address, processes):
+
+        def after_the_loss(runner, future):
+            monkeypatch.setattr(running, "SILENT_SECONDS", 1.5)
+            if not victim:  # a task that is only slow is waited for
+                result(runner, runner._client.submit(time.sleep, 3.2))
+                waited.append(True)
+            monkeypatch.setattr(running, "SILENT_SECONDS", 0.5)
+            monkeypatch.setattr(running, "CONNECT_SECONDS", 0.5)
+            processes[victim].send_signal(number)
+            return result(runner, future)
+
+        monkeypatch.setattr(running.ClusterRunner, "_result", after_the_loss)
+        assert main(f"fit in.csv -t zscore x -o out/ --cluster {address}".split()) == 1
+    assert phrase in capfd.readouterr().err
+    assert victim or waited
+    assert os.listdir(shell.folder) == ["in.csv"]

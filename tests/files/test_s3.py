@@ -8,6 +8,9 @@ import pandas as pd
 import pytest
 from support import BIN, free_port, is_listening, wait_until
 
+from xformcli import DataError
+from xformcli.files.listing import single_source
+
 KEYS = 1010
 
 
@@ -22,6 +25,9 @@ def bucket():
         "AWS_EC2_METADATA_DISABLED": "true",
         "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
         "AWS_ENDPOINT_URL_S3": f"http://127.0.0.1:{port}",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS": "false",
         "NO_PROXY": "127.0.0.1",
     }
     command = [BIN / "moto_server", "--host", "127.0.0.1", "--port", str(port)]
@@ -33,7 +39,7 @@ def bucket():
         ) as server:
             try:
                 wait_until(lambda: is_listening(port))
-                client = boto3.client("s3")
+                client = boto3.client("s3", endpoint_url=settings["AWS_ENDPOINT_URL"])
                 client.create_bucket(Bucket="data")
                 yield lambda key, body: client.put_object(Bucket="data", Key=key, Body=body)
                 client.close()
@@ -67,4 +73,38 @@ def test_refusals(bucket, shell):
     assert os.environ["AWS_ENDPOINT_URL"] == shell.environment["AWS_ENDPOINT_URL"]
     shell.fails("fit -o s3://data/o.csv", "whole-or-nothing", stdin="x\n1\n", status=2)
     shell.fails("fit s3://data/absent.csv", "matches no file")
+    shell.fails("fit s3://absent/*.csv", "bucket 'absent' does not exist")
     shell.fails("show s3://data/absent.json", "absent.json")
+
+
+def test_a_name_that_looks_like_a_glob_is_taken_as_it_is(bucket, shell):
+    for number, key in enumerate(["r1.csv", "r[1].csv", "d[1]/a.csv", "d1/a.csv"]):
+        bucket(f"names/{key}", f"x\n{number}\n")
+    for name, number in {"r[1].csv": 1, "d[1]": 2, "r[12].csv": 0}.items():
+        assert shell(f"fit s3://data/names/{name} -m keep x").frame["x"].tolist() == [number]
+
+
+@pytest.mark.parametrize(
+    ("beside", "phrase"),
+    [
+        ("_delta_log/0.json", "Delta"),
+        (".hoodie/hoodie.properties", "Hudi"),
+        ("metadata/v1.metadata.json", "Iceberg"),
+        ("data/a.csv.xform.json", "earlier output"),
+    ],
+)
+def test_files_that_are_not_data_are_refused(bucket, shell, beside, phrase):
+    top = phrase[0]
+    for key in (beside, "data/a.csv", "data/b.csv"):
+        bucket(f"{top}/t/{key}", "x\n1\n")
+    for inputs in (top, f"{top}/t/data/*.csv"):
+        shell.fails(f"fit s3://data/{inputs}", phrase)
+
+
+def test_an_object_that_is_replaced_is_not_read_again(bucket):
+    source = single_source("s3://data/changing.csv")
+    bucket("changing.csv", "x\n1\n")
+    source.open().close()
+    bucket("changing.csv", "x\n2\n")
+    with pytest.raises(DataError, match="changed while"):
+        source.open()

@@ -8,19 +8,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NoReturn
 
-import click
-
-from xformcli.cli.completion import COMPLETION_VARIABLE
-from xformcli.cli.group import xform
 from xformcli.core.errors import XformError, printable
 from xformcli.core.signals import STOPPING
+
+_received: list[int] = []
 
 
 class _Stopped(BaseException):
     """A signal, as an exception, so that temporary files are removed on the way out."""
-
-    def __init__(self, number: int) -> None:
-        self.number = number
 
 
 def run() -> NoReturn:
@@ -31,16 +26,17 @@ def run() -> NoReturn:
     gc.set_threshold(700_000)  # importing makes many objects, and hardly any garbage
     if sys.stdout is None:  # as after >&-: hold descriptor 1 read-only, so that writes fail
         sys.stdout = open(os.open(os.devnull, os.O_RDONLY), "w")  # noqa: SIM115
+    sys.unraisablehook = _stop_again
     try:
         for number in STOPPING:
             if signal.getsignal(number) is not signal.SIG_IGN:
                 signal.signal(number, _stop)
         status = main(sys.argv[1:])
-    except _Stopped as stopped:
-        # Dying of the signal tells a shell loop or make to stop too.
-        signal.signal(stopped.number, signal.SIG_DFL)
-        signal.raise_signal(stopped.number)
-        status = 128 + stopped.number
+    finally:
+        # Whatever a library made of the exception: dying of the signal tells make to stop too.
+        for number in _received:
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, AttributeError):
             stream.flush()
@@ -49,11 +45,27 @@ def run() -> NoReturn:
 
 def _stop(number: int, _frame: object) -> NoReturn:
     signal.signal(number, signal.SIG_IGN)
-    raise _Stopped(number)
+    _received.append(number)
+    raise _Stopped
+
+
+def _stop_again(lost: "sys.UnraisableHookArgs") -> None:
+    """Python discards an exception in a finalizer, of which every import runs some."""
+    if lost.exc_type is not _Stopped:
+        return sys.__unraisablehook__(lost)
+    from threading import Timer
+
+    signal.signal(_received[-1], _stop)
+    return Timer(0.01, os.kill, (os.getpid(), _received[-1])).start()
 
 
 def main(arguments: Sequence[str]) -> int:
     """Not click's own `main`, which fails on a closed pipe, and expands '*' on Windows."""
+    import click  # only now, so that Ctrl-C during these imports is quiet too
+
+    from xformcli.cli.completion import COMPLETION_VARIABLE
+    from xformcli.cli.group import xform
+
     try:
         if instruction := os.environ.get(COMPLETION_VARIABLE):
             from click.shell_completion import shell_complete
@@ -80,6 +92,8 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def _fail(message: str, status: int) -> int:
+    import click
+
     with suppress(OSError):
         click.echo(f"xform: error: {message}".replace("\n", "\n  "), err=True)
     return status

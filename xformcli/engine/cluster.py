@@ -9,6 +9,7 @@ import secrets
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from copy import copy
 from importlib.util import find_spec
 from typing import Any, TypeVar
@@ -22,6 +23,8 @@ from xformcli.table import Findings, Part
 
 R = TypeVar("R")
 CONNECT_SECONDS = 5
+SILENT_SECONDS = 20
+"""How long a scheduler, or all of its workers, may give no sign of life."""
 _TASKS_A_THREAD = 4
 
 
@@ -46,13 +49,40 @@ class ClusterRunner(Runner):
                 "Give the address that `dask scheduler` printed, as in tcp://HOST:8786.",
             ) from error
         try:
-            self._check_workers()
+            with self._explaining_loss():
+                self._check_workers()
         except BaseException:
-            self._client.close()
+            self.__exit__()
             raise
 
     def __exit__(self, *_: object) -> None:
-        self._client.close()
+        with suppress(OSError):
+            self._client.close(timeout=CONNECT_SECONDS)
+
+    @contextmanager
+    def _explaining_loss(self) -> Iterator[None]:
+        from distributed.comm import CommClosedError
+
+        try:
+            yield
+        except Exception as error:  # a client without a scheduler fails in many ways
+            is_lost = isinstance(error, TimeoutError | CommClosedError)
+            if not is_lost and self._client.status == "running":
+                raise
+            raise DataError(f"lost the Dask scheduler at {self._address}") from error
+
+    def _result(self, future: Any) -> Any:
+        """Wait for as long as some worker sends heartbeats. Dask itself would wait for ever."""
+        client, before = self._client, None
+        while True:
+            with suppress(TimeoutError):
+                return future.result(timeout=SILENT_SECONDS)
+            if future.status == "error":
+                raise DataError(f"a worker failed: {printable(str(future.exception()))}")
+            cluster = client.sync(client.scheduler.identity, callback_timeout=SILENT_SECONDS)
+            if (beats := [each["last_seen"] for each in cluster["workers"].values()]) == before:
+                raise DataError(f"the Dask scheduler at {self._address} has lost all its workers")
+            before = beats
 
     def _check_workers(self) -> None:
         def installed_version() -> str:
@@ -66,7 +96,8 @@ class ClusterRunner(Runner):
             self._client.wait_for_workers(1, timeout=CONNECT_SECONDS)
         except TimeoutError:
             raise DataError(f"the Dask scheduler at {self._address} has no workers") from None
-        for worker, version in self._client.run(installed_version).items():
+        versions = self._client.run(installed_version, callback_timeout=SILENT_SECONDS)
+        for worker, version in versions.items():
             if version != __version__:
                 raise DataError(
                     f"the worker {printable(worker)} has xformcli version {printable(version)}, "
@@ -86,23 +117,27 @@ class ClusterRunner(Runner):
 
         job, client = shared[0], self._client
         self.start_phase(job, list(arguments))
-        # The job is sent once, as a task's result: Dask can recompute that if a worker dies.
-        sent = client.submit(copy, list(shared), pure=False)
-        futures = in_order(
-            lambda part: client.submit(task, sent, part, arguments[part], pure=False),
-            arguments,
-            _TASKS_A_THREAD * max(sum(client.nthreads().values()), 1),
-        )
-        for part, future in zip(arguments, futures, strict=True):
-            try:
-                result, found = future.result()
-            except (KilledWorker, CancelledError) as error:
-                problem = f"the cluster could not finish {printable(part.name)}"
-                raise DataError(f"{problem}: {printable(str(error))}") from error
-            findings.merge(found)
-            job.check(findings, sorted(found.firsts))
-            self.progress.advance(part.size or 0)
-            yield result
+        with self._explaining_loss():
+            # The job is sent once, as a task's result: Dask can recompute that if a worker dies.
+            sent = client.submit(copy, list(shared), pure=False)
+            threads = sum(client.nthreads(callback_timeout=SILENT_SECONDS).values())
+            futures = in_order(
+                lambda part: client.submit(task, sent, part, arguments[part], pure=False),
+                arguments,
+                _TASKS_A_THREAD * max(threads, 1),
+            )
+            for part, future in zip(arguments, futures, strict=True):
+                try:
+                    result, found = self._result(future)
+                except (KilledWorker, CancelledError) as error:
+                    problem = f"the cluster could not finish {printable(part.name)}"
+                    raise DataError(f"{problem}: {printable(str(error))}") from error
+                if part.source:
+                    part.source.check_unchanged()
+                findings.merge(found)
+                job.check(findings, sorted(found.firsts))
+                self.progress.advance(part.size or 0)
+                yield result
 
     def fold_each(
         self, job: Fold[State], parts: Sequence[Part], findings: Findings

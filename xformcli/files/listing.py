@@ -3,19 +3,29 @@
 import glob
 import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import cache
+from itertools import product
 from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from xformcli.core.errors import DataError, UsageError, printable
+from xformcli.core.errors import DataError, UsageError, printable, quote
 from xformcli.core.options import STANDARD_STREAM
 from xformcli.files.sources import FileSource, Source, local_source
 
 S3 = "s3://"
 SIDECAR_SUFFIX = ".xform.json"
+MARKER = ".xform-parts"
+"""In an output folder, it lists the files that xform wrote."""
 _MAGIC = re.compile(r"[*?\[]")
+# These tables keep deleted and overwritten rows in their files. Only their logs say which.
+_LOGS = {
+    "a Delta": "_delta_log",
+    "a Hudi": ".hoodie",
+    "an Iceberg": "metadata/[v0-9]*.metadata.json*",
+}
 
 
 class Listed(NamedTuple):
@@ -37,6 +47,11 @@ def list_inputs(arguments: Sequence[str]) -> list[Listed]:
             path = source.path if isinstance(source, FileSource) else source.name
             if found.setdefault(path, source) is not source:
                 raise UsageError(f"{printable(source.name)} is named twice among the inputs")
+    # Several names may be a glob that the shell expanded. One file alone is read as asked.
+    if len(arguments) > 1 or not os.path.isfile(arguments[0]):
+        local = (path for path, each in found.items() if not each.name.startswith(S3))
+        folders = folders_above(map(os.path.realpath, filter(os.path.isfile, local)))
+        _refuse_logged_tables(folders, lambda folder, log: bool(glob.glob(log, root_dir=folder)))
     shared = len(os.path.commonprefix([PurePath(root).parts for root in roots]))  # noqa: RUF071
     return [
         Listed(source, PurePath(*PurePath(path).parts[shared:]))
@@ -49,8 +64,44 @@ def list_inputs(arguments: Sequence[str]) -> list[Listed]:
 def single_source(argument: str) -> Source:
     if not argument.startswith(S3):
         return local_source(argument)
-    filesystem, path = _s3_filesystem(argument)
-    return FileSource(argument, path, None, filesystem)
+    from xformcli.files import s3
+
+    path = argument.removeprefix(S3).rstrip("/")
+    with s3.explaining_errors(argument):
+        return FileSource(argument, path, None, s3.connect(path.partition("/")[0]))
+
+
+def folders_above(paths: Iterable[str]) -> set[str]:
+    folders = set()
+    for path in paths:
+        while (path := os.path.dirname(path)) and path not in folders:
+            folders.add(path)
+    return folders
+
+
+def _refuse_logged_tables(folders: Iterable[str], holds: Callable[[str, str], bool]) -> None:
+    for folder, (kind, log) in product(sorted(folders), _LOGS.items()):
+        with suppress(OSError):  # a folder above the input may be closed to this user
+            if holds(folder, log):
+                raise DataError(
+                    f"{printable(folder)} is {kind} table, whose files also hold deleted rows",
+                    "Export its current rows to Parquet with a tool that reads its log.",
+                )
+
+
+def _refuse_earlier_outputs(paths: Sequence[str], exists: Callable[[str], bool]) -> None:
+    """A folder of outputs alone is fine, as for `invert`."""
+    outputs = [
+        path
+        for path in sorted(paths)
+        if exists(path + SIDECAR_SUFFIX)
+        or any(exists(f"{folder}/{MARKER}") for folder in folders_above([path]))
+    ]
+    if 0 < len(outputs) < len(paths):
+        raise DataError(
+            f"{printable(outputs[0])} is an earlier output of xform, and lies among the inputs",
+            "Move it away, or name the inputs one by one.",
+        )
 
 
 def _holds_data(relative: str) -> bool:
@@ -80,7 +131,9 @@ def _list_local(argument: str) -> tuple[str, list[Source]]:
     kept = [
         each for each in paths if each in named or _holds_data(os.path.relpath(each, root or "."))
     ]
-    return os.path.abspath(root), [each for each in map(local_source, kept) if each.size != 0]
+    sources = [each for each in map(local_source, kept) if each.size != 0]
+    _refuse_earlier_outputs([each.name for each in sources], cache(os.path.exists))
+    return os.path.abspath(root), sources
 
 
 def _files_below(path: str) -> Iterator[str]:
@@ -94,46 +147,36 @@ def _files_below(path: str) -> Iterator[str]:
         yield from (os.path.join(folder, name) for name in names)
 
 
-def _s3_filesystem(url: str) -> tuple[Any, str]:
-    from pyarrow import fs
-
-    path = url.removeprefix(S3).rstrip("/")
-    # Arrow's constructor reads the credentials and the region, but not the endpoint.
-    if endpoint := os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL"):
-        return fs.S3FileSystem(endpoint_override=endpoint), path
-    with _explaining_s3_errors(url):
-        return fs.FileSystem.from_uri(S3 + path.partition("/")[0])[0], path
-
-
-@contextmanager
-def _explaining_s3_errors(url: str) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError) as error:
-        raise DataError(
-            f"cannot reach {printable(url)}: {printable(str(error))}",
-            "Check AWS_ACCESS_KEY_ID or AWS_PROFILE, AWS_REGION and AWS_ENDPOINT_URL.",
-        ) from error
-
-
 def _list_s3(url: str) -> tuple[str, list[Source]]:
-    from pyarrow import fs
+    from xformcli.files import s3
 
-    filesystem, pattern = _s3_filesystem(url)
-    root = _before_magic(pattern)
-    with _explaining_s3_errors(url):
-        if root == pattern and (info := filesystem.get_file_info(root)).is_file:
-            return os.path.dirname(root), [FileSource(url, root, info.size, filesystem)]
-        selector = fs.FileSelector(root, allow_not_found=True, recursive=True)
-        infos = filesystem.get_file_info(selector)
-    return root, [
-        FileSource(S3 + info.path, info.path, info.size, filesystem)
-        for info in infos
-        if info.is_file
-        and info.size
-        and _holds_data(info.path[len(root) + 1 :])
-        and _matches(info.path.split("/"), pattern.split("/"))
+    pattern = url.removeprefix(S3).rstrip("/")
+    bucket = pattern.partition("/")[0]
+    with s3.explaining_errors(url):
+        filesystem = s3.connect(bucket)
+        if (named := filesystem.get_file_info(pattern)).is_file:
+            return os.path.dirname(pattern), [FileSource(url, pattern, named.size, filesystem)]
+        root = pattern if s3.exists(named) else _before_magic(pattern)
+        infos = {info.path: info for info in s3.entries(filesystem, root, recursive=True)}
+        if not (infos or s3.exists(filesystem.get_file_info(bucket))):
+            raise DataError(f"{printable(url)}: the bucket {quote(bucket)} does not exist")
+    kept = [
+        path
+        for path, info in infos.items()
+        if info.size
+        and _holds_data(path[len(root) + 1 :])
+        and (root == pattern or _matches(path.split("/"), pattern.split("/")))
     ]
+
+    def holds(folder: str, log: str) -> bool:
+        top = f"{folder}/{log.partition('/')[0]}"
+        is_worth_asking = top in infos or len(folder) < len(root)
+        paths = (info.path for info in s3.entries(filesystem, top)) if is_worth_asking else ()
+        return any(_matches(path[len(folder) + 1 :].split("/"), log.split("/")) for path in paths)
+
+    _refuse_logged_tables(folders_above(kept), holds)
+    _refuse_earlier_outputs(kept, infos.__contains__)
+    return root, [FileSource(S3 + path, path, infos[path].size, filesystem) for path in kept]
 
 
 def _matches(parts: Sequence[str], patterns: Sequence[str]) -> bool:

@@ -1,10 +1,9 @@
 """Whole-or-nothing output: files and folders take their names only once all are complete."""
 
+import errno
 import json
 import os
 import re
-import secrets
-import shutil
 import stat
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,10 +14,10 @@ from typing import IO, Self
 from xformcli.core.errors import DataError, UsageError, printable
 from xformcli.core.options import STANDARD_STREAM
 from xformcli.core.signals import signals_held
-from xformcli.files.listing import S3
+from xformcli.files.listing import MARKER, S3, folders_above
+from xformcli.files.replacing import Replacement, locked
 from xformcli.files.sources import Source
 
-MARKER = ".xform-parts"
 _ANOTHER_NAME = "Choose another name."
 _DESCRIPTOR_PATH = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/[^/]+/fd/\d+")
 
@@ -49,7 +48,7 @@ def check_destinations(paths: Sequence[str], sources: Iterable[Source], overwrit
             raise UsageError(f"two outputs would both be written to {shown}")
         taken.add(real)
         with suppress(OSError):
-            status = os.fstat(1) if path == STANDARD_STREAM else os.stat(path)
+            status = _status(path)
             if (status.st_dev, status.st_ino) in inputs:
                 raise UsageError(f"the output {shown} is also an input", _ANOTHER_NAME)
         if not is_stream(path) and not os.path.isdir(os.path.dirname(real)):
@@ -90,9 +89,8 @@ def _files_in(folder: str) -> set[str]:
     }
 
 
-def _beside(real: str) -> str:
-    parent, name = os.path.split(real)
-    return os.path.join(parent, f".{name[:60]}.{secrets.token_hex(6)}.tmp")
+def _status(path: str) -> os.stat_result:
+    return os.fstat(1) if path == STANDARD_STREAM else os.stat(path)
 
 
 @contextmanager
@@ -102,15 +100,21 @@ def explaining_write_errors(path: str) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
+        if error.errno == errno.EINVAL and is_stream(path) and stat.S_ISFIFO(_status(path).st_mode):
+            raise BrokenPipeError from error  # as Windows reports a closed pipe
         shown = "standard output" if path == STANDARD_STREAM else printable(path)
         raise DataError(f"cannot write {shown}: {error.strerror or error}") from error
 
 
 class Outputs:
-    """Outputs under temporary names, published in order when the block ends without an error."""
+    """Outputs under temporary names, published in order when the block ends without an error.
+
+    The last is the table, if there is one, and the others are no more readable than it.
+    """
 
     def __init__(self) -> None:
-        self._pending: list[tuple[str, str]] = []
+        self._pending: list[Replacement] = []
+        self._published: list[Replacement] = []
 
     def __enter__(self) -> Self:
         return self
@@ -119,10 +123,13 @@ class Outputs:
         try:
             if kind is None:
                 self.publish()
+            elif not isinstance(error, BrokenPipeError):
+                with locked(self._published), signals_held():
+                    self._undo()
         finally:
             with signals_held():
-                for temporary, _ in self._pending:
-                    _remove(temporary)
+                for each in (*self._pending, *self._published):
+                    each.clean_up()
 
     @contextmanager
     def file(self, path: str) -> Iterator[IO[bytes]]:
@@ -132,10 +139,9 @@ class Outputs:
             elif is_stream(path):
                 stream = open(path, "ab")  # noqa: SIM115
             else:
-                temporary, real = self._reserve(path)
-                stream = open(temporary, "xb")  # noqa: SIM115
-                with suppress(FileNotFoundError):
-                    os.chmod(temporary, stat.S_IMODE(os.stat(real).st_mode))
+                self._pending.append(new := Replacement(path))
+                stream = open(new.temporary, "xb")  # noqa: SIM115
+                new.keep_private()
             with stream:
                 yield stream
 
@@ -143,36 +149,50 @@ class Outputs:
     def folder(self, path: str, parts: Sequence[str]) -> Iterator[str]:
         """A temporary folder, with the subfolders that `parts` need."""
         with explaining_write_errors(path):
-            temporary, _ = self._reserve(path)
-            for parent in sorted({os.path.dirname(part) for part in parts}):
-                os.makedirs(os.path.join(temporary, parent), exist_ok=True)
-            yield temporary
+            self._pending.append(new := Replacement(path))
+            os.mkdir(new.temporary)
+            new.keep_private()
+            _lay_out(new.temporary, parts)
+            yield new.temporary
             # A worker that died may have left a part of its own unfinished.
-            for stray in _files_in(temporary) - set(parts):
-                os.unlink(os.path.join(temporary, stray))
-            Path(temporary, MARKER).write_text(json.dumps(list(parts), indent=0), "ascii")
+            for stray in _files_in(new.temporary) - set(parts):
+                os.unlink(os.path.join(new.temporary, stray))
+            Path(new.temporary, MARKER).write_text(json.dumps(list(parts), indent=0), "ascii")
 
-    def _reserve(self, path: str) -> tuple[str, str]:
-        real = os.path.realpath(path)
-        self._pending.append((_beside(real), real))
-        return self._pending[-1]
+    def publish(self, before_stream: str | None = None) -> None:
+        """Outputs that are published before a stream is written are taken back if that fails."""
+        limit = _status(before_stream) if before_stream else None
+        limit = limit if limit and stat.S_ISREG(limit.st_mode) else None
+        with locked(self._pending), signals_held():
+            for each in reversed(self._pending):
+                status = each.set_mode(limit)
+                limit = limit or status
+            try:
+                while self._pending:
+                    self._published.append(each := self._pending.pop(0))
+                    with explaining_write_errors(each.real):
+                        each.publish()
+            except BaseException:
+                self._undo()
+                raise
 
-    def publish(self) -> None:
-        with signals_held():
-            while self._pending:
-                temporary, real = self._pending[0]
-                with explaining_write_errors(real):
-                    if os.path.isdir(temporary) and os.path.isdir(real):
-                        os.rename(real, replaced := _beside(real))
-                        os.rename(temporary, real)
-                        _remove(replaced)
-                    else:
-                        os.replace(temporary, real)
-                del self._pending[0]
+    def _undo(self) -> None:
+        for each in reversed(self._published):
+            each.undo()
 
 
-def _remove(path: str) -> None:
-    """A file or a folder, if it is there."""
-    shutil.rmtree(path, ignore_errors=True)
-    with suppress(OSError):
-        os.unlink(path)
+def _lay_out(folder: str, parts: Sequence[str]) -> None:
+    """Claim every name, since on some disks two spellings are one name."""
+    subfolders = folders_above(parts)
+    for name in sorted({*subfolders, *parts}):
+        try:
+            if name in subfolders:
+                Path(folder, name).mkdir()
+            else:
+                Path(folder, name).touch(exist_ok=False)
+        except FileExistsError:
+            raise DataError(
+                f"cannot write {printable(name)}: this disk ignores case, so it is another "
+                "part's name too",
+                "Write one file, or a folder on another disk.",
+            ) from None

@@ -10,12 +10,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import pyarrow as pa
 
 from xformcli.core.errors import DataError, printable
 from xformcli.core.options import STANDARD_STREAM
+
+_LONG_READ_BYTES = 1 << 20
 
 
 class Source(ABC):
@@ -24,6 +26,7 @@ class Source(ABC):
     rereadable = True
     is_shareable = False
     """Whether it can be opened again while it is being read."""
+    _version: object = None
 
     @abstractmethod
     def open(self, peek: bool = False) -> IO[bytes]:
@@ -39,10 +42,26 @@ class Source(ABC):
     def identity(self) -> os.stat_result | None:
         return None
 
+    def check_unchanged(self) -> None:
+        """Every pass must see the bytes that the first one saw."""
+        if status := self.identity():
+            self._check_version((status.st_ino, status.st_size, status.st_mtime_ns))
+
+    def _check_version(self, version: object) -> None:
+        self._version = self._version or version
+        if version != self._version:
+            raise DataError(
+                f"{printable(self.name)} changed while xform was reading it",
+                "Run again once it is complete, or work on a copy.",
+            )
+
     @contextmanager
     def explaining_errors(self) -> Iterator[None]:
+        """Around all reading."""
         try:
+            self.check_unchanged()
             yield
+            self.check_unchanged()
         except UnicodeError as error:
             hint = "Name the file's true encoding with --encoding."
             raise DataError(f"{printable(self.name)}: {error}", hint) from error
@@ -64,8 +83,19 @@ class FileSource(Source):
     def open(self, peek: bool = False) -> IO[bytes]:
         if self.filesystem is None:
             return open(self.path, "rb")
-        remote: IO[bytes] = self.filesystem.open_input_file(self.path)
-        return remote
+        remote = self.filesystem.open_input_file(self.path)
+        self._check_version(remote.metadata().get("ETag"))
+        return cast(IO[bytes], remote)
+
+    def check_unchanged(self) -> None:
+        super().check_unchanged()
+        # Opening checks an object. Only a long read is worth another request at its end.
+        if self.filesystem and (self.size or 0) > _LONG_READ_BYTES:
+            self.open().close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A cluster's worker may see the same file with another inode.
+        return vars(self) if self.filesystem else {**vars(self), "_version": None}
 
     def open_for_arrow(self) -> Any:
         # Arrow's own file is read without the GIL.

@@ -12,10 +12,15 @@ from xformcli.table import Table
 
 _BY_EXTENSION = {ending: name for name, each in FORMATS.items() for ending in each.extensions}
 _COMPRESSIONS = (".gz", ".bz2", ".zst")
-_OTHER_FORMATS = (
-    ".xlsx", ".xls", ".ods", ".json", ".jsonl", ".feather", ".arrow", ".orc", ".avro", ".h5",
-    ".pkl", ".npy", ".html", ".xml", ".zip", ".xz", ".lz4",
-)  # fmt: skip
+_OTHER_FORMATS = {
+    "Excel": "xlsx xlsm xlsb xls", "OpenDocument": "ods", "JSON": "json jsonl ndjson geojson",
+    "Arrow": "arrow arrows feather ipc", "ORC": "orc", "Avro": "avro", "HDF5": "h5 hdf hdf5",
+    "Stata": "dta", "SAS": "sas7bdat xpt", "SPSS": "sav zsav por", "R data": "rds rda rdata fst",
+    "MATLAB": "mat", "NetCDF": "nc", "NumPy": "npy npz", "pickle": "pkl pickle joblib",
+    "database": "db sqlite sqlite3 duckdb mdb accdb dbf", "ARFF": "arff", "PDF": "pdf",
+    "HTML": "html htm", "XML": "xml", "YAML": "yaml yml", "archive": "zip tar tgz 7z rar",
+    "xz": "xz lzma", "LZ4": "lz4", "Brotli": "br", "Snappy": "snappy sz",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -26,11 +31,12 @@ class Destination:
         if self.is_folder:
             return
         shown, name = printable(self.path), self.named_format
-        if not self.options.to and PurePath(self.path).suffix.lower() in _OTHER_FORMATS:
-            raise UsageError(
-                f"cannot write {shown}: xform does not write that format",
-                "End the name in .csv, .tsv or .parquet, or pass --to.",
-            )
+        for other, endings in () if self.options.to else _OTHER_FORMATS.items():
+            if _extension(self.path).lstrip(".") in endings.split():
+                raise UsageError(
+                    f"cannot write {shown}: xform does not write {other} files",
+                    "End the name in .csv, .tsv or .parquet, or pass --to.",
+                )
         if self.needs_types and (compression_of(self.path) or self.options.out_delimiter):
             raise UsageError(
                 f"{shown} is {name}, which takes neither a delimiter nor .gz, .bz2 or .zst"
@@ -86,6 +92,9 @@ def compression_of(path: str) -> str | None:
     return ending if ending in _COMPRESSIONS else None
 
 
+def _extension(path: str) -> str:
+    return PurePath(path.lower().removesuffix(compression_of(path) or "")).suffix
+
+
 def _format_of(path: str) -> str | None:
-    name = PurePath(path.lower().removesuffix(compression_of(path) or ""))
-    return _BY_EXTENSION.get(name.suffix)
+    return _BY_EXTENSION.get(_extension(path))

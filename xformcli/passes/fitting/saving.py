@@ -28,5 +28,6 @@ def write_fit(
     if not (writer and destination):
         return None
     if is_stream(destination.path):
-        outputs.publish()  # the reader of a pipe may need the params before the rows end
+        # The reader of a pipe may need the params before the rows end.
+        outputs.publish(before_stream=destination.path)
     return write_table(applier, writer, table, destination, runner, outputs)
