@@ -5,13 +5,22 @@
 
 from typing import TYPE_CHECKING, Any
 
-from xformcli.core.errors import DataError, ParamsError, UsageError, XformError
+from xformcli.core.errors import DataError, ParamsError, UsageError, XformError, XformWarning
 from xformcli.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from xformcli.api import Fitted, fit, load
 
-__all__ = ["DataError", "Fitted", "ParamsError", "UsageError", "XformError", "fit", "load"]
+__all__ = [
+    "DataError",
+    "Fitted",
+    "ParamsError",
+    "UsageError",
+    "XformError",
+    "XformWarning",
+    "fit",
+    "load",
+]
 
 
 def __getattr__(name: str) -> Any:

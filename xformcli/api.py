@@ -1,35 +1,46 @@
-"""xform from Python: a pandas DataFrame or a pyarrow Table in, and the same kind out."""
+"""xform from Python: a pandas, Polars or Arrow table in, and the same kind out."""
 
 import os
 import sys
+import warnings
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any, Literal, TypeVar
+from traceback import walk_stack
+from typing import Any, Literal, TypeVar, cast
 
+import numpy as np
 import pyarrow as pa
 
 from xformcli.core.checked import Node
-from xformcli.core.errors import UsageError
+from xformcli.core.errors import DataError, UsageError, XformWarning, counted, listing
 from xformcli.core.options import INVALID_MODES
 from xformcli.engine import Runner
 from xformcli.files.listing import single_source
 from xformcli.files.outputs import Outputs, check_destinations
-from xformcli.formats.memory.arrow_table import BLOCK_ROWS, ArrowPart, MemoryPart
+from xformcli.formats.memory.arrow_table import (
+    BLOCK_ROWS,
+    ArrowPart,
+    MemoryPart,
+    PolarsPart,
+    row_part,
+)
 from xformcli.params import Params, dump
 from xformcli.params.load import from_bytes
 from xformcli.passes.fitting.fit import fit as fit_table
 from xformcli.passes.rewriting.apply import Applier
 from xformcli.passes.rewriting.editor import Editor
 from xformcli.passes.rewriting.invert import Inverter
+from xformcli.passes.rewriting.row import Shortcut
 from xformcli.passes.rewriting.write import WriteJob
 from xformcli.passes.stored import read_params
 from xformcli.plan import Request, parse_fill, parse_transform
-from xformcli.table import Findings, Table
+from xformcli.table import Findings, Role, Seen, Table, buffers
 
 Data = TypeVar("Data")
 Invalid = Literal["error", "missing", "clip"]
 Words = str | float | Iterable[str | float]
 Rules = str | Mapping[Any, str] | None
 """One rule for '*', or a rule for each COLUMNS argument or tuple of names."""
+_MOST_LAYOUTS = 32
 
 
 class Fitted:
@@ -42,7 +53,8 @@ class Fitted:
         notices: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
         self._params = params
-        self._last_used: tuple[Hashable, Editor] | None = None
+        # A server sends the same columns again and again, so the plans for them are kept.
+        self._plans: dict[Hashable, Any] = {}
         self.passed_over = dict(passed_over or {})
         """The numeric columns that a glob left, each with the reason."""
         self.notices = dict(notices or {})
@@ -65,35 +77,78 @@ class Fitted:
     def apply(
         self, data: Data, *, invalid: Invalid | None = None, na: Words = (), jobs: int | None = None
     ) -> Data:
-        """Drop, fill and transform, as `xform apply` does."""
-        part, options = as_part(data), (_invalid(invalid), words(na))
-        # A server sends the same columns again and again, so their editor is kept.
-        layout, last = (tuple(part.names), part.types, options), self._last_used
-        if last and last[0] == layout:
-            editor = last[1]
-        else:
-            editor = Applier(self._params, Table.of(part), *options)
-            self._last_used = None if editor.reader.reads_text else (layout, editor)
-        result: Data = _edited(part, editor, jobs)
-        return result
+        """Drop, fill and transform, as `xform apply` does. A dict is one row: None if dropped."""
+        options = (_invalid(invalid), words(na))
+        if isinstance(data, Mapping):
+            return cast(Data, self._apply_to_row(data, options))
+        part = as_part(data)
+        return cast(Data, _edited(part, self._applier(part, options), jobs)[0])
+
+    def _remember(self, layout: Hashable, plan: Any) -> None:
+        if len(self._plans) >= _MOST_LAYOUTS:
+            self._plans.clear()
+        self._plans[layout] = plan
+
+    def _applier(self, part: MemoryPart, options: Any) -> Editor:
+        layout = (tuple(part.names), part.types, options)
+        editor = self._plans.get(layout) or Applier(self._params, Table.of(part), *options)
+        if not editor.reader.reads_text:  # else it holds the decimal marks of this table
+            self._remember(layout, editor)
+        return editor
+
+    def _apply_to_row(self, row: Mapping[Any, Any], options: Any) -> Any:
+        layout, cells = (tuple(row), options), list(row.values())
+        if (shortcut := self._plans.get(layout)) and (result := shortcut.apply(cells)):
+            return result
+        editor = self._applier(part := row_part(row), options)
+        table, fell_back = _edited(part, editor, 1)
+        self._remember(layout, shortcut := shortcut or Shortcut(editor, list(row)))
+        if not fell_back:
+            shortcut.learn(editor, part, cells)
+        if not table.num_rows:
+            return None
+        return {
+            key: cells[field.source] if field.role is Role.COPY else column[0].as_py()
+            for (key, field), column in zip(shortcut.outputs, table.columns, strict=True)
+        }
 
     def invert(
         self,
-        data: Data,
-        aliases: Mapping[str, str] | None = None,
+        data: Any,
+        aliases: Mapping[str, str] | str | None = None,
         *,
         invalid: Invalid | None = None,
         na: Words = (),
+        clip: bool = False,
+        residual_sd: float | None = None,
         jobs: int | None = None,
-    ) -> Data:
-        """Back to original units. `aliases` maps a column to the fitted one, as `--as` does."""
-        part = as_part(data)
-        if not isinstance(aliases or {}, Mapping):
-            raise UsageError("aliases takes a dict from a column to the fitted one")
-        names = {str(name): str(fitted) for name, fitted in (aliases or {}).items()}
-        editor = Inverter(self._params, Table.of(part), names, _invalid(invalid), words(na))
-        result: Data = _edited(part, editor, jobs)
-        return result
+    ) -> Any:
+        """Back to original units. `aliases` maps a column to the fitted one, as `--as` does.
+
+        With a fitted column's name in its place, `data` is predictions of it, in any shape.
+        """
+
+        def inverted(table: Any, names: Mapping[Any, str] | str | None) -> Any:
+            part = as_part(table)
+            if isinstance(names, str) and len(part.names) == 1:
+                names = {part.names[0]: names}
+            if not isinstance(names := names or {}, Mapping):
+                raise UsageError("aliases takes a dict from a column to the fitted one")
+            names = {str(name): str(fitted) for name, fitted in names.items()}
+            options = (_invalid(invalid), words(na), clip, residual_sd)
+            return _edited(part, Inverter(self._params, Table.of(part), names, *options), jobs)[0]
+
+        if not isinstance(aliases, str) or hasattr(data, "columns"):
+            return inverted(data, aliases)
+        if hasattr(data, "to_frame"):
+            return inverted(data.to_frame(aliases), aliases)[aliases].rename(data.name)
+        try:
+            values = np.asarray(data, np.float64)
+        except (TypeError, ValueError) as error:
+            raise DataError(f"the predictions are not an array of numbers: {error}") from error
+        table = inverted(pa.table({aliases: buffers.from_numbers(values.ravel())}), aliases)
+        values = buffers.to_floats(table[0].combine_chunks()).reshape(values.shape).copy()
+        return values.tolist() if isinstance(data, list | tuple) or np.isscalar(data) else values
 
     def save(self, path: str | os.PathLike[str]) -> None:
         check_destinations([os.fspath(path)], [], overwrite=False)
@@ -161,20 +216,43 @@ def _runner_for(part: MemoryPart, jobs: int | None) -> Runner:
     return Runner(jobs if part.rows > BLOCK_ROWS else 1)
 
 
-def _edited(part: MemoryPart, editor: Editor, jobs: int | None) -> Any:
+def _edited(part: MemoryPart, editor: Editor, jobs: int | None) -> tuple[Any, bool]:
+    """The new table, and whether any of its rows fell back to the whole table's fit."""
+    findings = Findings()
     with _runner_for(part, jobs) as runner:
-        blocks = [each for _, each in runner.scan(WriteJob(editor, part), [part], Findings())]
-    return part.assemble(editor.fields, blocks, editor.keeps_rows)
+        blocks = [each for _, each in runner.scan(WriteJob(editor, part), [part], findings)]
+    pooled = {part.names[at]: n for (at, what), n in findings.counts.items() if what is Seen.POOLED}
+    if pooled:
+        _warn(
+            f"{listing(pooled)}: the whole table's fit was used for "
+            f"{counted(max(pooled.values()), 'row')} in small or unseen groups"
+        )
+    return part.assemble(editor.fields, blocks, editor.keeps_rows), bool(pooled)
+
+
+def _warn(message: str) -> None:
+    """At the caller's line, as Python shows a warning only once for each line."""
+    modules = (frame.f_globals.get("__name__") for frame, _ in walk_stack(sys._getframe()))
+    level = next((at for at, module in enumerate(modules, 1) if module != __name__), 1)
+    warnings.warn(message, XformWarning, stacklevel=level)
+
+
+def is_frame(data: Any, library: str) -> bool:
+    """Without importing the library: if nobody has, `data` cannot be its frame."""
+    return isinstance(data, getattr(sys.modules.get(library), "DataFrame", ()))
 
 
 def as_part(data: Any) -> MemoryPart:
-    if isinstance(data, pa.Table):
-        return ArrowPart(data)
-    if isinstance(data, getattr(sys.modules.get("pandas"), "DataFrame", ())):
+    if is_frame(data, "pandas"):
         from xformcli.formats.memory.frames import FramePart
 
         return FramePart(data)
-    raise UsageError(f"expected a pandas DataFrame or a pyarrow Table, not {type(data).__name__}")
+    if is_frame(data, "polars"):
+        return PolarsPart(data)
+    if isinstance(data, pa.Table):
+        return ArrowPart(data)
+    kind = type(data).__name__
+    raise UsageError(f"expected a pandas or Polars DataFrame or a pyarrow Table, not {kind}")
 
 
 def rule_pairs(rules: Rules, option: str) -> list[tuple[str, str]]:

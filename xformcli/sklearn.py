@@ -1,11 +1,15 @@
 """`Xform`: the same fits as a scikit-learn transformer."""
 
-from collections.abc import Iterable, Mapping
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn import get_config
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -20,7 +24,7 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Fit and apply xform's transforms and fills.
 
     `transforms` and `missing` are each one rule for all numeric columns, or a dict of rules;
-    with neither, the rule is auto. An array's columns are named x0, x1 and so on. The other
+    `transforms` is auto unless given. An array's columns are named x0, x1 and so on. The other
     parameters are those of `xformcli.fit`, and `fitted_` holds its result.
     """
 
@@ -34,8 +38,28 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     indicator: bool = False
     invalid: api.Invalid = "error"
     jobs: int | None = None
+    _is_loaded = False
+
+    @classmethod
+    def from_params(cls, path: str | os.PathLike[str]) -> Self:
+        """A stored fit, which `fit` and `clone` keep. Like `apply`, it finds columns by name."""
+        params = (fitted := api.load(path))._params
+        loaded = cls(suffix=params.suffix)
+        loaded.fitted_, loaded._is_loaded = fitted, True
+        names = [name for name, column in params.columns.items() if not column.is_target]
+        return loaded.fit(
+            pd.DataFrame(columns=[*dict.fromkeys([*(names or params.columns), *params.by])])
+        )
+
+    def __sklearn_clone__(self) -> Any:
+        return copy(self) if self._is_loaded else super().__sklearn_clone__()
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        if self._is_loaded:
+            # An array has no names: it is x0, x1 and so on if the fit knows those, or as before.
+            is_named = _is_frame(X) or all(re.fullmatch(r"x\d+", at) for at in self.fitted_.columns)
+            self.sources_ = self.fitted_.output_sources(self._as_frame(X, reset=is_named))
+            return self
         for rule in api.rule_pairs(self.missing, "missing"):
             if (strategy := parse_fill(*rule).strategy) in (DROP, AUTO):
                 raise UsageError(
@@ -44,7 +68,7 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 )
         frame = self._as_frame(X, reset=True)
         known = dict(enumerate(frame.columns))
-        if isinstance(X, pd.DataFrame):
+        if _is_frame(X):
             known.update(zip(X.columns, frame.columns, strict=True))
 
         def names(keys: Any) -> tuple[str, ...]:
@@ -54,31 +78,39 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
         options = self.get_params(deep=False)
         options.update(by=names(self.by), exclude=names(self.exclude))
-        numeric = frame.infer_objects().select_dtypes(["number", "bool"], exclude="timedelta")
-        every_column = tuple(numeric.columns.difference(options["by"], sort=False)) or "*"
+        numeric = tuple(name for name in _numeric_names(frame) if name not in options["by"])
 
         def by_name(rules: api.Rules) -> api.Rules:
             if isinstance(rules, Mapping):
                 return {names(keys): rule for keys, rule in rules.items()}
-            return {every_column: rules} if isinstance(rules, str) else rules
+            return {numeric or "*": rules} if isinstance(rules, str) else rules
 
         transforms, missing = options.pop("transforms"), options.pop("missing")
-        transforms = transforms or (None if missing else "auto")
+        if transforms is None and (numeric or not missing):
+            transforms = "auto"
         self.fitted_ = api.fit(frame, by_name(transforms), by_name(missing), **options)
         self.sources_ = self.fitted_.output_sources(frame)
         return self
 
     def transform(self, X: Any) -> Any:
         check_is_fitted(self)
-        return _as_result(self.fitted_.apply(self._as_frame(X, reset=False), jobs=self.jobs))
+        if self._is_loaded and [*getattr(X, "columns", ())] != self._input_names():
+            self.fit(X)
+        frame = self.fitted_.apply(self._as_frame(X, reset=False), jobs=self.jobs)
+        # set_output makes a frame of one library from another's only by way of objects.
+        chosen = getattr(self, "_sklearn_output_config", {}).get("transform")
+        library = chosen or get_config()["transform_output"]
+        if library == "pandas" and api.is_frame(frame, "polars"):
+            frame = frame.to_pandas()
+        return _as_result(frame)
 
     def inverse_transform(self, X: Any) -> Any:
         """The input's columns, less any that were dropped. Fills stay filled."""
         check_is_fitted(self)
-        frame, names = pd.DataFrame(X), list(self.sources_)
+        frame, names = X if _is_frame(X) else pd.DataFrame(X), list(self.sources_)
         if frame.shape[1] != len(names):
             raise DataError(f"X has {frame.shape[1]} columns, but transform gives {len(names)}")
-        frame = frame[names] if set(frame.columns) == set(names) else frame.set_axis(names, axis=1)
+        frame = frame[names] if set(frame.columns) == set(names) else _named(frame, names)
         restored = {
             source: name
             for name, source in self.sources_.items()
@@ -86,24 +118,23 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         }
         if self.fitted_.is_invertible:
             frame = self.fitted_.invert(frame, jobs=self.jobs)
-        return _as_result(frame[list(restored.values())].set_axis(list(restored), axis=1))
+        return _as_result(_named(frame[list(restored.values())], list(restored)))
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         check_is_fitted(self)
         given = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
         renamed = dict(zip(self._input_names(), given, strict=True))
-        names = [renamed[old] + new.removeprefix(old) for new, old in self.sources_.items()]
+        names = [new.replace(old, renamed[old], 1) for new, old in self.sources_.items()]
         return np.array(names, dtype=object)
 
     def _input_names(self) -> list[str]:
         names = getattr(self, "feature_names_in_", None)
         return [f"x{at}" for at in range(self.n_features_in_)] if names is None else list(names)
 
-    def _as_frame(self, X: Any, reset: bool) -> pd.DataFrame:
-        if isinstance(X, pd.DataFrame):
+    def _as_frame(self, X: Any, reset: bool) -> Any:
+        if _is_frame(X):
             validate_data(self, X, reset=reset, skip_check_array=True)
-            names = self._input_names()
-            return X if X.columns.tolist() == names else X.set_axis(names, axis=1)
+            return _named(X, self._input_names())
         values = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
         return pd.DataFrame(values, columns=self._input_names(), copy=False)
 
@@ -113,8 +144,30 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-def _as_result(frame: pd.DataFrame) -> Any:
+def _is_frame(X: Any) -> bool:
+    return api.is_frame(X, "pandas") or api.is_frame(X, "polars")
+
+
+def _named(frame: Any, names: Sequence[str]) -> Any:
+    if list(frame.columns) == names:
+        return frame
+    if isinstance(frame, pd.DataFrame):
+        return frame.set_axis(names, axis=1)
+    return frame.rename(dict(zip(frame.columns, names, strict=True)))
+
+
+def _numeric_names(frame: Any) -> list[str]:
+    if isinstance(frame, pd.DataFrame):
+        return list(frame.infer_objects().select_dtypes(["number", "bool"], exclude="timedelta"))
+    return [
+        name for name, kind in frame.schema.items() if kind.is_numeric() or kind.to_python() is bool
+    ]
+
+
+def _as_result(frame: Any) -> Any:
     """An array, as from any transformer, unless that would turn numbers and text into objects."""
-    if all(dtype.kind in "biuf" for dtype in frame.dtypes):
-        return frame.to_numpy(np.float64, copy=True, na_value=np.nan)
-    return frame
+    if isinstance(frame, pd.DataFrame):
+        is_numeric = all(dtype.kind in "biuf" for dtype in frame.dtypes)
+        return frame.to_numpy(np.float64, copy=True, na_value=np.nan) if is_numeric else frame
+    is_numeric = _numeric_names(frame) == frame.columns
+    return frame.cast(float).to_numpy(writable=True) if is_numeric else frame

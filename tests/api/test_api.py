@@ -203,4 +203,36 @@ def test_columns_are_given_by_label_or_else_by_position():
     labelled = pd.DataFrame(POSITIVE, columns=[1, 2, 3])
     expected = np.column_stack([np.log(POSITIVE[:, 0]), POSITIVE[:, 1:]])
     np.testing.assert_array_equal(Xform({1: "log"}).fit_transform(labelled), expected)
-    np.testing.assert_array_equal(Xform("log", exclude=[1], by=2).fit_transform(POSITIVE), expected)
+    with pytest.warns(xformcli.XformWarning, match="300 rows"):
+        grouped = Xform("log", exclude=[1], by=2).fit_transform(POSITIVE)
+    np.testing.assert_array_equal(grouped, expected)
+
+
+def test_a_fill_alone_leaves_the_transform_on():
+    values = np.where(POSITIVE > 5, np.nan, POSITIVE)
+    both = Xform(missing="median").fit_transform(values)
+    np.testing.assert_array_equal(both, Xform("auto", "median").fit_transform(values))
+    filled = np.where(np.isnan(values), np.nanmedian(values, axis=0), values)
+    np.testing.assert_allclose(Xform({}, "median").fit_transform(values), filled)
+
+
+def test_rows_without_a_fit_of_their_own_are_warned_of_at_the_callers_line():
+    fitted = xformcli.fit(
+        pd.DataFrame({"k": ["a", "b"] * 150, "x": POSITIVE[:, 0]}), "zscore", by="k"
+    )
+    for call in (fitted.apply, fitted.invert):
+        with pytest.warns(xformcli.XformWarning, match="'x'.* 2 rows") as caught:
+            call(pd.DataFrame({"k": ["a", "new", "new"], "x": 1.0}))
+        assert [each.filename for each in caught] == [__file__]
+
+
+def test_folders_of_months_match_pandas_reading_of_them(shell):
+    for month in (1, 2):
+        shell.write(f"data/month={month:02}/a.parquet", pd.DataFrame({"x": POSITIVE[:, 0] * month}))
+    expected = shell("fit data -t zscore x --by month -p p.json").frame["x"]
+    frame = pd.read_parquet(shell / "data")
+    assert frame["month"].cat.categories.tolist() == [1, 2]
+    fitted = xformcli.load(shell / "p.json")
+    np.testing.assert_allclose(fitted.apply(frame)["x"], expected)
+    assert fitted.apply(frame.iloc[-1].to_dict())["x"] == pytest.approx(expected.iloc[-1])
+    assert xformcli.fit(frame, "zscore").columns == ["x"]

@@ -31,6 +31,10 @@ class ParamsError(XformError, ValueError):
     """A params file is damaged, or newer than this release."""
 
 
+class XformWarning(UserWarning):
+    """In Python: a result that may not be what was meant."""
+
+
 class CellError(DataError):
     """A fault in one cell. `row` counts from the start of its block until `at` places it."""
 

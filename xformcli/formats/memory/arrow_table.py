@@ -1,14 +1,15 @@
 """Tables in memory: a part to read, and the same kind of table made from the edited blocks."""
 
 from abc import abstractmethod
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
 
+from xformcli.core.errors import DataError, quote
 from xformcli.formats.arrow.columns import ArrowColumns
 from xformcli.formats.arrow.pandas_metadata import index_columns
-from xformcli.table import ArrowChunk, Chunk, Edits, Field, Part, Table, Wanted
+from xformcli.table import ArrowChunk, Chunk, Edits, Field, Part, Table, Wanted, buffers, text
 
 BLOCK_ROWS = 1 << 16
 
@@ -44,3 +45,34 @@ class ArrowPart(MemoryPart):
     def assemble(self, fields: Sequence[Field], blocks: Sequence[Edits], same_rows: bool) -> Any:
         columns = ArrowColumns(fields, Table.of(self), {}, same_rows)
         return pa.Table.from_batches(map(columns.batch, blocks), columns.schema_for(self.schema))
+
+
+class PolarsPart(ArrowPart):
+    def __init__(self, frame: Any) -> None:
+        self._frame, self._kinds = frame, list(frame.schema.values())
+        for name, kind in frame.schema.items():
+            if kind.base_type().__name__ in ("Object", "Int128", "UInt128"):
+                problem = f"column {quote(name)} is {kind}, which Arrow cannot hold"
+                raise DataError(problem, "Cast it, or leave it out.")
+        super().__init__(frame.to_arrow())
+
+    def assemble(self, fields: Sequence[Field], blocks: Sequence[Edits], same_rows: bool) -> Any:
+        result = type(self._frame)(super().assemble(fields, blocks, same_rows))
+        # A filled enum comes back as a categorical, which it need be only for a new value.
+        enums = {
+            field.name: kind
+            for field in fields
+            if field.is_text and (kind := self._kinds[field.source]).base_type().__name__ == "Enum"
+            if {*(field.fills or ())} <= {*kind.categories}
+        }
+        return result.cast(enums)
+
+
+def row_part(row: Mapping[Any, Any]) -> ArrowPart:
+    def column(cell: Any) -> pa.Array:
+        try:
+            return pa.array([cell], from_pandas=True)
+        except (pa.ArrowException, OverflowError, UnicodeError):
+            return buffers.from_cells([text.encode(str(cell))])
+
+    return ArrowPart(pa.table([*map(column, row.values())], [*map(str, row)]))

@@ -55,7 +55,9 @@ class FramePart(MemoryPart):
             return series.values
         if kind == pa.float64():
             return series.to_numpy(np.float64, na_value=np.nan)
-        if kind == pa.string():
+        if series.dtype == "category" and series.cat.categories.dtype.kind in "iuf":
+            kind = None  # its type stays text, but as a group's key 1 must match 01
+        elif kind == pa.string():
             series = series.astype(object).map(str, na_action="ignore").astype(object)
         try:
             cells = pa.array(series, kind, from_pandas=True)

@@ -1,0 +1,56 @@
+"""Fits that were stored: params files, and pickles that release 0.1.1 made."""
+
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+
+import xformcli
+from xformcli.sklearn import Xform
+
+STORED = Path(__file__).parent / "stored"
+NEW = pd.DataFrame({"a": [0.5, 2.0, 90.0], "b": [3.0, np.nan, 40.0], "g": ["p", "q", "p"]})
+
+
+@pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")
+def test_pickles_of_an_earlier_release_give_its_numbers():
+    old = pickle.loads((STORED / "0.1.1.pickle").read_bytes())
+    expected = json.loads((STORED / "0.1.1.json").read_text())
+    results = {"fitted": old.pop("fitted").apply(NEW).drop(columns="g")}
+    for name, transformer in old.items():
+        results[name] = np.nan_to_num(transformer.transform(NEW[["a", "b"]]))
+        assert clone(transformer).missing == transformer.missing
+    for name, numbers in expected.items():
+        np.testing.assert_allclose(results[name], numbers, rtol=1e-13)
+
+
+def test_a_params_file_is_a_transformer_that_keeps_its_fit(shell):
+    shell("fit -t minmax a,y --target y --suffix _t -p p.json", "a,y\n0,1\n10,2\n")
+    loaded = Xform.from_params(shell / "p.json").set_output(transform="pandas")
+    assert list(loaded.get_feature_names_out()) == ["a", "a_t"]
+    result = loaded.transform(NEW)
+    pd.testing.assert_frame_equal(result, xformcli.load(shell / "p.json").apply(NEW))
+    pd.testing.assert_frame_equal(loaded.inverse_transform(result), NEW)
+    pipeline = clone(make_pipeline(loaded, Ridge())).fit(NEW[["a"]], [1, 2, 3])
+    for each in (pipeline[0], pickle.loads(pickle.dumps(pipeline[0]))):
+        assert each.transform(NEW[["a"]])["a_t"].tolist() == [0.05, 0.2, 9]
+    with pytest.raises(xformcli.DataError, match="lacks the column 'a'"):
+        loaded.transform(NEW[["b"]])
+
+
+def test_a_loaded_fit_takes_arrays(tmp_path):
+    values = np.array([[1.0, 5, 0], [2, 7, 4]])
+    Xform({1: "minmax"}).fit(values).fitted_.save(tmp_path / "array.json")
+    assert Xform.from_params(tmp_path / "array.json").transform(values).tolist() == [
+        [1, 0, 0],
+        [2, 1, 4],
+    ]
+    Xform("minmax").fit(NEW[["b", "a"]]).fitted_.save(tmp_path / "frame.json")
+    with pytest.warns(UserWarning, match="feature names"):
+        assert Xform.from_params(tmp_path / "frame.json").transform([[3, 90]]).tolist() == [[0, 1]]
