@@ -12,11 +12,11 @@ from distributed import LocalCluster
 from printing import row, table
 from speed import FOLDER, XFORM, best_of, made, run
 
-from xformcli.engine.runner import Runner
-from xformcli.formats.csv.layout import ReadOptions
-from xformcli.plan.decide import select
-from xformcli.plan.rules import Request, parse_transform
-from xformcli.table.table import open_table
+from xformcli.core.options import ReadOptions
+from xformcli.engine import Runner
+from xformcli.formats.opening import open_table
+from xformcli.passes.fitting.fit import fit
+from xformcli.plan import Request, parse_transform
 
 TERABYTE, CORES_A_WORKER = 1e12, 4
 
@@ -37,12 +37,21 @@ def seconds_a_part(name, counts, flags):
     return (many.seconds - few.seconds) / (counts[1] - counts[0])
 
 
+class Recorder(Runner):
+    """Keeps the survey's job, and its first result as a worker would send it."""
+
+    def fold_each(self, job, parts, findings):
+        states = list(super().fold_each(job, parts, findings))
+        vars(self).setdefault("survey", (job, pickle.dumps(states[0])))
+        return iter(states)
+
+
 def client_costs(name, merges=50):
     """For one part: the bytes that a worker sends back, and the seconds to merge them."""
-    part = open_table([str(FOLDER / made(name))], ReadOptions(), many_passes=True)
-    with Runner(1) as runner:
-        job = select(part, Request([parse_transform("auto", "x*")]), runner, False).job
-        sent = pickle.dumps(runner.fold(job, part.members)[0])
+    part = open_table(ReadOptions((str(FOLDER / made(name)),)), many_passes=True)
+    with Recorder(1) as runner:
+        fit(part, Request([parse_transform("auto", "x*")]), runner)
+    job, sent = runner.survey
     total, start = job.start(), time.perf_counter()
     for _ in range(merges):
         total.merge(pickle.loads(sent))

@@ -18,7 +18,7 @@ def compare(job, ours, peer, theirs, calls=1, repeats=9):
     ]
     our_time, their_time = np.min(rounds, axis=0) / calls
     times = (
-        f"{each:.2f} s" if calls == 1 else f"{each * 1000:.2f} ms"
+        f"{each:.2f} s" if calls == 1 else f"{each * 1000:.3f} ms"
         for each in (our_time, their_time)
     )
     row(job, next(times), type(peer).__name__, next(times), f"{their_time / our_time:.1f}×")
@@ -44,7 +44,7 @@ def main():
     table("Job", "xform", "Peer", "Its time", "Ratio")
 
     def time_rule(rule, peer):
-        ours, one_row = Xform(rule), frame[:1]
+        ours, one_row, as_dict = Xform(rule), frame[:1], frame.iloc[0].to_dict()
         # QuantileTransformer fits on a sample, and does its work in transform.
         method = "fit" if isinstance(peer, PowerTransformer) else "fit_transform"
         repeats = 2 if rule == "boxcox" else 5
@@ -58,6 +58,13 @@ def main():
         compare(
             f"`apply` {rule}, one row",
             lambda: ours.fitted_.apply(one_row),
+            peer,
+            lambda: peer.transform(one_row),
+            calls=200,
+        )
+        compare(
+            f"`apply` {rule}, one row as a dict",
+            lambda: ours.fitted_.apply(as_dict),
             peer,
             lambda: peer.transform(one_row),
             calls=200,

@@ -44,6 +44,7 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def from_params(cls, path: str | os.PathLike[str]) -> Self:
         """A stored fit, which `fit` and `clone` keep. Like `apply`, it finds columns by name."""
         params = (fitted := api.load(path))._params
+        _refuse_drops(column.strategy for column in params.columns.values())
         loaded = cls(suffix=params.suffix)
         loaded.fitted_, loaded._is_loaded = fitted, True
         names = [name for name, column in params.columns.items() if not column.is_target]
@@ -60,12 +61,8 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             is_named = _is_frame(X) or all(re.fullmatch(r"x\d+", at) for at in self.fitted_.columns)
             self.sources_ = self.fitted_.output_sources(self._as_frame(X, reset=is_named))
             return self
-        for rule in api.rule_pairs(self.missing, "missing"):
-            if (strategy := parse_fill(*rule).strategy) in (DROP, AUTO):
-                raise UsageError(
-                    f"the strategy {strategy.name} drops rows, which would put X and y out of step",
-                    "Use median or regression, or drop the rows before the pipeline.",
-                )
+        rules = api.rule_pairs(self.missing, "missing")
+        _refuse_drops(parse_fill(*rule).strategy for rule in rules)
         frame = self._as_frame(X, reset=True)
         known = dict(enumerate(frame.columns))
         if _is_frame(X):
@@ -88,7 +85,7 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         transforms, missing = options.pop("transforms"), options.pop("missing")
         if transforms is None and (numeric or not missing):
             transforms = "auto"
-        self.fitted_ = api.fit(frame, by_name(transforms), by_name(missing), **options)
+        self.fitted_: api.Fitted = api.fit(frame, by_name(transforms), by_name(missing), **options)
         self.sources_ = self.fitted_.output_sources(frame)
         return self
 
@@ -142,6 +139,14 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _refuse_drops(strategies: Iterable[Any]) -> None:
+    if strategy := next((each for each in strategies if each in (DROP, AUTO)), None):
+        raise UsageError(
+            f"the strategy {strategy.name} drops rows, which would put X and y out of step",
+            "Use median or regression, or drop the rows before the pipeline.",
+        )
 
 
 def _is_frame(X: Any) -> bool:

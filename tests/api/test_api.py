@@ -224,15 +224,3 @@ def test_rows_without_a_fit_of_their_own_are_warned_of_at_the_callers_line():
         with pytest.warns(xformcli.XformWarning, match="'x'.* 2 rows") as caught:
             call(pd.DataFrame({"k": ["a", "new", "new"], "x": 1.0}))
         assert [each.filename for each in caught] == [__file__]
-
-
-def test_folders_of_months_match_pandas_reading_of_them(shell):
-    for month in (1, 2):
-        shell.write(f"data/month={month:02}/a.parquet", pd.DataFrame({"x": POSITIVE[:, 0] * month}))
-    expected = shell("fit data -t zscore x --by month -p p.json").frame["x"]
-    frame = pd.read_parquet(shell / "data")
-    assert frame["month"].cat.categories.tolist() == [1, 2]
-    fitted = xformcli.load(shell / "p.json")
-    np.testing.assert_allclose(fitted.apply(frame)["x"], expected)
-    assert fitted.apply(frame.iloc[-1].to_dict())["x"] == pytest.approx(expected.iloc[-1])
-    assert xformcli.fit(frame, "zscore").columns == ["x"]

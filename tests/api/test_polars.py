@@ -17,9 +17,9 @@ SIZES = pl.Enum(["small", "large", "huge"])
 FRAME = pl.DataFrame(
     {
         "x": [0, None, 10, 5],
-        "y": pl.Series([1, 2, np.nan, 2], dtype=pl.Float32),
+        "y": pl.Series([2, 1, np.nan, 2], dtype=pl.Float32),
         "name": ["ä", None, "a long name, held out of line", "ä"],
-        "kind": pl.Series(["p", "q", None, "q"], dtype=pl.Categorical),
+        "kind": pl.Series(["q", "p", None, "q"], dtype=pl.Categorical),
         "size": pl.Series(["large", "large", None, "small"], dtype=SIZES),
         "day": [date(2020, 1, 1), None, date(2020, 1, 1), date(2021, 1, 1)],
         "cost": [Decimal("1.50")] * 4,
@@ -80,7 +80,7 @@ def test_the_transformer_keeps_text_beside_numbers(given, wanted):
 
 def test_numbers_alone_become_an_array():
     result = Xform("minmax").fit_transform(FRAME["x", "y"].with_columns(flag=pl.col("y") == 2))
-    np.testing.assert_array_equal(result, [[0, 0, 0], [np.nan, 1, 1], [1, np.nan, 0], [0.5, 1, 1]])
+    np.testing.assert_array_equal(result, [[0, 1, 1], [np.nan, 0, 0], [1, np.nan, 0], [0.5, 1, 1]])
 
 
 @pytest.mark.filterwarnings("ignore:X .* feature names")

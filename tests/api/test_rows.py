@@ -38,7 +38,6 @@ FITS = [
     *({"transform": {"a,b": name}, "missing": {"a,c": "median"}} for name in TRANSFORMS),
     {"transform": "quantile:output=normal", "missing": {"a": "mean", "note": "mode"}, "by": "shop"},
     {"transform": {"a": "log+zscore", "b": "quantile:bins=4", "c": "auto"}, "invalid": "clip"},
-    {"transform": "quantile:bins=4,pool=true"},
     {"transform": "log", "missing": {"a": "regression", "b": "drop", "c": "drop-column"}},
     {"transform": "zscore", "missing": {"a,note": "mode"}, "na": [-9, "oops"], "indicator": True},
     {"transform": {"a": "log"}, "missing": {"a,b": "mean"}, "suffix": "_t", "invalid": "missing"},

@@ -54,3 +54,9 @@ def test_a_loaded_fit_takes_arrays(tmp_path):
     Xform("minmax").fit(NEW[["b", "a"]]).fitted_.save(tmp_path / "frame.json")
     with pytest.warns(UserWarning, match="feature names"):
         assert Xform.from_params(tmp_path / "frame.json").transform([[3, 90]]).tolist() == [[0, 1]]
+
+
+def test_a_loaded_fit_may_not_drop_rows(tmp_path):
+    xformcli.fit(NEW, missing={"b": "drop"}).save(tmp_path / "p.json")
+    with pytest.raises(xformcli.UsageError, match="out of step"):
+        Xform.from_params(tmp_path / "p.json")

@@ -51,12 +51,13 @@ def _stop(number: int, _frame: object) -> NoReturn:
 
 def _stop_again(lost: "sys.UnraisableHookArgs") -> None:
     """Python discards an exception in a finalizer, of which every import runs some."""
-    if lost.exc_type is not _Stopped:
-        return sys.__unraisablehook__(lost)
     from threading import Timer
 
-    signal.signal(_received[-1], _stop)
-    return Timer(0.01, os.kill, (os.getpid(), _received[-1])).start()
+    if lost.exc_type is _Stopped:
+        signal.signal(_received[-1], _stop)
+        Timer(0.01, os.kill, (os.getpid(), _received[-1])).start()
+    else:
+        sys.__unraisablehook__(lost)
 
 
 def main(arguments: Sequence[str]) -> int:

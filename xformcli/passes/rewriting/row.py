@@ -18,7 +18,6 @@ from xformcli.steps.step import forward
 from xformcli.table import BlockFindings, Part, Role
 
 _MOST_GROUPS = 4096
-_PLAIN_NUMBERS = (float, int, np.integer)
 
 
 class Shortcut:
@@ -65,10 +64,7 @@ class Shortcut:
                     return None
             elif fit.fill is not None and _is_gap(cell):
                 values[at] = fit.fill
-            elif (
-                not (isinstance(cell, _PLAIN_NUMBERS) and abs(cell) < 2**53)
-                or cell in missing.values
-            ):
+            elif not _is_plain(cell) or cell in missing.values:
                 return None
         for some, steps in stacks:
             results = forward(steps, np.array([values[at] for at in some], np.float64)).tolist()
@@ -82,6 +78,10 @@ class Shortcut:
             else (cells if field.role is Role.COPY else values)[field.source]
             for key, field in self.outputs
         }
+
+
+def _is_plain(cell: Any) -> bool:
+    return isinstance(cell, (float, int, np.integer)) and -(2**53) < cell < 2**53
 
 
 def _is_gap(cell: Any) -> bool:
