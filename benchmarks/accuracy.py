@@ -1,10 +1,8 @@
 """How good the numbers are, on real tables: `accuracy.py DATA` prints Markdown tables.
 
-DATA is a folder with tables/*.csv and normality_peers.csv, as docs/accuracy.md describes.
+DATA is a folder with models/, tables/ and normality_peers.csv, as docs/accuracy.md describes.
 """
 
-import contextlib
-import io
 import sys
 import time
 import warnings
@@ -12,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from models import models
 from printing import row, table
 from scipy.special import ndtri
 from sklearn.exceptions import ConvergenceWarning
@@ -19,7 +18,6 @@ from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
 
 import xformcli
-from xformcli.cli import main as xform
 
 FILL_TABLES = ["california_housing", "winequality_white", "ames", "nba_raptor", "nyc_weather"]
 FILL_TABLES += ["cnnpred_dji", "k401k_wealth", "lending_club", "penguins_raw", "nycflights"]
@@ -56,7 +54,7 @@ def normality(data):
 
     for name in peers.columns[2:]:
         row(name, geometric_mean(peers[name]), f"{peers[name].max():.3f}", "")
-    for rule in ("auto", "quantile:output=normal,smooth=true", "sinh-arcsinh"):
+    for rule in ("auto:goal=normal", "auto", "quantile:output=normal,smooth=true", "sinh-arcsinh"):
         same, *others = (
             [held_out_distance(values, rule, seed) for values in columns] for seed in range(5)
         )
@@ -93,40 +91,6 @@ def fills(data):
         )
 
 
-def gate(data, trials=40):
-    whole = read(data, "lending_club")
-    folder = Path(__file__).resolve().parent.parent / "build" / "bench"
-    folder.mkdir(parents=True, exist_ok=True)
-    params, sample = str(folder / "gate.json"), str(folder / "gate.parquet")
-    fitted = xformcli.fit(whole, "zscore")
-    fitted.save(params)
-    whole, rng = whole[fitted.columns].astype(float), np.random.default_rng(0)
-
-    def passes(rows, name=None, change=None):
-        drawn = whole.iloc[rng.integers(0, len(whole), rows)]
-        (drawn.assign(**{name: change(drawn[name])}) if name else drawn).to_parquet(sample)
-        with contextlib.redirect_stderr(io.TextIOWrapper(io.BytesIO())):
-            return xform(["check", "-q", "--params", params, sample]) == 0
-
-    changes = {
-        "One column times 100": lambda x: x * 100,
-        "One column over 12": lambda x: x / 12,
-        "One column up by one sd": lambda x: x + whole[x.name].std(),
-        "One column emptied": lambda x: x * np.nan,
-    }
-    table("`check` passes", "100 rows", "100,000 rows")
-    sizes, varied = (100, 100_000), [name for name in whole if whole[name].nunique() > 1]
-    row("No drift", *(f"{sum(passes(rows) for _ in range(trials))} of {trials}" for rows in sizes))
-    for title, change in changes.items():
-        row(
-            title,
-            *(
-                f"{sum(passes(rows, name, change) for name in varied)} of {len(varied)}"
-                for rows in sizes
-            ),
-        )
-
-
 def auto_speed(data):
     whole, seconds = read(data, "cnnpred_dji"), []
     for _ in range(3):
@@ -139,5 +103,5 @@ def auto_speed(data):
 
 
 if __name__ == "__main__":
-    for section in (normality, fills, gate, auto_speed):
+    for section in (models, normality, fills, auto_speed):
         section(Path(sys.argv[1]))

@@ -1,41 +1,50 @@
-"""`auto`: the simplest transform that makes a column normal enough."""
+"""`auto`: a transform for a column, chosen by its shape."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import cached_property
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from xformcli.analysis import shapes
-from xformcli.analysis.normality import NormalityGauge
+from xformcli.analysis.candidates import (
+    FOR_SKEW,
+    FOR_TAILS,
+    KNOTS,
+    LEAST_ROWS_FOR_SCORES,
+    NEAR_ENOUGH,
+    OPTIONS,
+    Trials,
+    finish,
+)
 from xformcli.core.errors import DataError
-from xformcli.steps.step import Step, fit_step
+from xformcli.core.reasons import Why
+from xformcli.steps.step import Step
 from xformcli.summary.column import Summary
-from xformcli.transforms import TRANSFORMS
 from xformcli.transforms.shared.base import Given
 
-LEAST_ROWS_FOR_SCORES = 100
-_SEARCH_POINTS, _KNOTS = 2048, 200
-_CURVED = {"standardize": True, "tails": "slow"}
-# From the simplest on.
-_OPTIONS: dict[str, Given] = {
-    "zscore": {},
-    "log": _CURVED,
-    "boxcox": _CURVED,
-    "arcsinh": _CURVED | {"loc": "fit"},
-    "sinh-arcsinh": _CURVED,
-    "quantile": _CURVED | {"output": "normal", "smooth": True},
-}
-_WHY = {
-    "zscore": "it is close to normal",
-    "log": "its log is close to normal",
-    "boxcox": "a power removes its skew",
-    "arcsinh": "it has two heavy tails",
-    "sinh-arcsinh": "it has two heavy tails, and arcsinh falls short",
-    "quantile": "no simple formula suits its shape",
-}
+_MILD_SKEW, _MILD_KURTOSIS, _HEAVY_TAIL = 0.75, 1.5, 1.2
+
+
+class Pick(NamedTuple):
+    steps: tuple[Step, ...]
+    rule: str
+    """The same choice as `-t` takes it."""
+    why: str
+    evidence: str = ""
+
+    @property
+    def label(self) -> str:
+        return self.steps[0].transform.name
+
+    @property
+    def candidate(self) -> "Candidate":
+        return Candidate(self.label, self.steps[0], math.nan)
+
+    @property
+    def reason(self) -> str:
+        return f"{self.why} ({self.evidence})" if self.evidence else self.why
 
 
 class Candidate(NamedTuple):
@@ -44,132 +53,125 @@ class Candidate(NamedTuple):
     distance: float
 
 
-class Pick(NamedTuple):
-    candidate: Candidate
-    why: str
+class _Option(NamedTuple):
+    """A transform that would do. With no `why`, the result is left to tell."""
+
+    label: str
+    why: str = ""
     evidence: str = ""
 
-    @property
-    def reason(self) -> str:
-        return f"{self.why} ({self.evidence})" if self.evidence else self.why
 
-
-class _Trials:
-    """The candidates for one column, each fitted when it is first asked for."""
-
-    def __init__(self, summary: Summary, knots: int) -> None:
-        self._summary, self._knots = summary, min(knots, _KNOTS)
-        self.points = summary.thinned(_SEARCH_POINTS)
-        self._gauge = NormalityGauge(self.points)
-        self._tried: dict[str, Candidate | None] = {}
-        # A normal sample stays within this about 99 times in 100. Under 0.04 nobody sees a gap.
-        self.limit = max(2.4 / math.sqrt(summary.count), 0.04)
-        # Shape parameters absorb some of the sample's noise, so less of it is allowed for.
-        self.fitted_limit = 0.75 * self.limit
-
-    @cached_property
-    def power_law(self) -> float | None:
-        if self._summary.count < LEAST_ROWS_FOR_SCORES:
-            return None
-        return shapes.power_law_exponent(self.points, self.fitted_limit)
-
-    def get(self, label: str) -> Candidate | None:
-        """None where float64 cannot hold the fit."""
-        if label not in self._tried:
-            try:
-                self._tried[label] = self._fit(label)
-            except DataError:
-                self._tried[label] = None
-        return self._tried[label]
-
-    def _fit(self, label: str) -> Candidate:
-        kind, options = TRANSFORMS[label].kind, dict(_OPTIONS[label])
-        if label == "quantile":
-            options["knots"] = self._knots
-        step = fit_step(
-            kind, options, self._summary if label == "quantile" else self.points, _ignore
-        )
-        candidate = self._scored(label, step)
-        if label != "log" or candidate.distance <= self.limit:
-            return candidate
-        # A plain log leaves a power law exponential, and zeros may be rounded small values.
-        if self.power_law:
-            options["shift"] = "fit"
-        elif self._summary.min == 0:
-            options["shift"] = float(self._summary.values[1]) / 4
-        else:
-            return candidate
-        shifted = self._scored(label, fit_step(kind, options, self.points, _ignore))
-        return min(candidate, shifted, key=lambda each: each.distance)
-
-    def _scored(self, label: str, step: Step) -> Candidate:
-        return Candidate(label, step, self._gauge.distance(step.forward(self.points.values)))
-
-    def finished(self, candidate: Candidate) -> Candidate:
-        """With its scale and tails taken from all the points."""
-        label, step = candidate.label, candidate.step
-        if label == "zscore":
-            step = replace(step, saturates=True)
-        elif label != "quantile" and self.points is not self._summary:
-            kind = type(step.transform)
-            found = {
-                key: value for key, value in step.transform.params.items() if key in kind.options
-            }
-            step = fit_step(kind, _CURVED | found, self._summary, _ignore)
-        return candidate._replace(step=step)
-
-
-def _ignore(_notice: str) -> None:
-    """A bounded parameter needs no notice where the result is measured anyway."""
+def step_text(name: str, options: Given) -> str:
+    listed = ",".join(f"{key}={value}" for key, value in options.items()).lower()
+    return f"{name}:{listed}" if listed else name
 
 
 def candidates(summary: Summary) -> list[Candidate]:
-    trials = _Trials(summary, _KNOTS)
-    with np.errstate(all="ignore"):
-        return [candidate for label in _OPTIONS if (candidate := trials.get(label))]
+    trials, found = Trials(summary), []
+    for label in OPTIONS:
+        with np.errstate(all="ignore"), suppress(DataError):
+            step = _fitted(label, trials, KNOTS)[0]
+            distance = trials.gauge.distance(step.forward(trials.points.values))
+            found.append(Candidate(label, step, distance))
+    return found
 
 
-def pick(summary: Summary, knots: int = _KNOTS) -> Pick:
-    trials = _Trials(summary, knots)
+def pick(
+    summary: Summary,
+    why_only_scaled: Why | None = None,
+    goal: str = "model",
+    knots: int = KNOTS,
+    is_quick: bool = False,
+) -> Pick:
+    """With `is_quick`, for one of many groups, shapes are fitted roughly and go unexplained."""
+    trials = Trials(summary, is_quick and goal == "model")
+    suitable = _for_models(trials) if goal == "model" else _within(trials, _strict_limits(trials))
+    if summary.is_constant or why_only_scaled:
+        why = why_only_scaled.value if why_only_scaled else "it is constant"
+        suitable = iter([_Option("zscore", why)])
     with np.errstate(all="ignore"):
-        for found in _suitable(summary, trials):
-            try:
-                return found._replace(candidate=trials.finished(found.candidate))
-            except DataError:
-                continue
+        for label, why, evidence in suitable:
+            with suppress(DataError):
+                step, options = _fitted(label, trials, knots)
+                why = why or ("" if is_quick else _effect(step, trials))
+                return Pick((step,), step_text(label, options), why, evidence)
     raise DataError(
         "its values span more than float64 can transform", "Look for a misplaced value."
     )
 
 
-def _suitable(summary: Summary, trials: _Trials) -> Iterator[Pick]:
-    """The candidates that would do, from the best choice on."""
-    if summary.is_constant and (only := trials.get("zscore")):
-        yield Pick(only, "it is constant")
+def _fitted(label: str, trials: Trials, knots: int) -> tuple[Step, Given]:
+    options, found = OPTIONS[label], None
+    if label == "quantile":
+        options = {**options, "knots": min(knots, KNOTS), "smooth": not trials.is_quick}
+    elif label != "zscore":
+        if not (trial := trials.get(label)):
+            raise DataError(f"{label} cannot be fitted")
+        options, found, _ = trial
+    return finish(label, options, trials.summary, found), options
+
+
+def _effect(step: Step, trials: Trials) -> str:
+    """What a formula did, in words that are true of the skew and kurtosis shown beside them."""
+    label, before = step.transform.name, trials.summary.moments
+    after = trials.summary.map(step.forward).moments
+    is_normal = abs(after.skew) < 0.3 and abs(after.kurtosis) < 0.75
+    if is_normal and label in ("zscore", "log"):
+        return "it is close to normal" if label == "zscore" else "its log is close to normal"
+    if label in FOR_TAILS and max(after.kurtosis, 0) < before.kurtosis:
+        is_two = shapes.tail_weights(trials.points)[0] > _HEAVY_TAIL
+        return "it has two heavy tails" if is_two else "it has outliers to pull in"
+    if label in FOR_SKEW and abs(after.skew) < 0.95 * abs(before.skew):
+        is_removed = abs(after.skew) < min(0.3, abs(before.skew) / 3)
+        subject = "a log" if label == "log" else "a power"
+        return f"{subject} {'removes' if is_removed else 'reduces'} its skew"
+    return "it is the simplest formula that comes near its normal scores"
+
+
+def _for_models(trials: Trials) -> Iterator[_Option]:
+    """Bend a column only as far as helps: not at all, or else by a formula, or else by ranks."""
+    count, _, _, skew, kurtosis = trials.summary.moments
+    if count >= LEAST_ROWS_FOR_SCORES and shapes.has_two_modes(trials.points):
+        yield _Option("quantile", "it has two separate modes")
+    # In a small sample of a normal, skew strays by √(6/n) and kurtosis by twice that.
+    noise = math.sqrt(6 / count)
+    if abs(skew) < max(_MILD_SKEW, 2.5 * noise) and kurtosis < max(_MILD_KURTOSIS, 7 * noise):
+        yield _Option("zscore", "its shape is mild", f"skew {skew:.2f}, kurtosis {kurtosis:.2f}")
+    labels = [*(FOR_SKEW if skew > 0 else ["boxcox"]), *FOR_TAILS]
+    if shapes.tail_weights(trials.points)[0] > _HEAVY_TAIL:
+        labels.sort(key=FOR_SKEW.__contains__)
+    yield from _within(trials, ((label, NEAR_ENOUGH) for label in (*labels, "zscore")))
+
+
+def _within(trials: Trials, limits: Iterator[tuple[str, float]]) -> Iterator[_Option]:
+    """The formulas that meet their limits; then normal scores; then the best of the rest."""
     nearest = math.inf
-    for label, limit in _limits(summary, trials):
-        if not (candidate := trials.get(label)):
+    for label, limit in limits:
+        if not (trial := trials.get(label)):
             continue
-        nearest = min(nearest, candidate.distance)
-        if candidate.distance <= limit:
-            yield Pick(
-                candidate, _WHY[label], f"distance {candidate.distance:.3f}, within {limit:.3f}"
-            )
-        elif label == "log" and (exponent := trials.power_law):
-            yield Pick(candidate, "it follows a power law", f"tail exponent {exponent:.2g}")
-    if summary.count >= LEAST_ROWS_FOR_SCORES and (scores := trials.get("quantile")):
-        yield Pick(scores, _WHY["quantile"], f"the nearest tried has distance {nearest:.3f}")
-    formulas = [each for label in _OPTIONS if label != "quantile" and (each := trials.get(label))]
-    for each in formulas:
-        if each.distance <= 1.1 * min(other.distance for other in formulas):
+        nearest = min(nearest, trial.distance)
+        if label == "log" and trial.distance > trials.limit and (exponent := trials.power_law):
+            yield _Option(label, "it follows a power law", f"tail exponent {exponent:.2g}")
+        elif trial.distance <= limit:
+            yield _Option(label, evidence=f"distance {trial.distance:.3f}, within {limit:.3f}")
+    if trials.summary.count >= LEAST_ROWS_FOR_SCORES:
+        why = "no simple formula suits its shape"
+        yield _Option("quantile", why, f"the nearest tried has distance {nearest:.3f}")
+    formulas = {
+        label: trial.distance
+        for label in OPTIONS
+        if label != "quantile" and (trial := trials.get(label))
+    }
+    for label, distance in formulas.items():
+        if distance <= 1.1 * min(formulas.values()):
             why = "it is the simplest good formula, and rows are too few for normal scores"
-            yield Pick(each, why, f"distance {each.distance:.3f}")
+            yield _Option(label, why, f"distance {distance:.3f}")
 
 
-def _limits(summary: Summary, trials: _Trials) -> Iterator[tuple[str, float]]:
+def _strict_limits(trials: Trials) -> Iterator[tuple[str, float]]:
     """The formulas worth fitting to this shape, and the distance that each must meet."""
     yield "zscore", trials.limit
-    if summary.moments.skew > 0:
+    if trials.summary.moments.skew > 0:
         yield "log", trials.limit
     fitted_limit = trials.fitted_limit
     lighter, heavier = shapes.tail_weights(trials.points)

@@ -1,4 +1,4 @@
-"""Recognizing a power law, and two heavy tails."""
+"""Recognizing a power law, two heavy tails, and two modes."""
 
 import math
 
@@ -11,6 +11,7 @@ _TAIL_RANKS = np.array([0.01, 0.03, 0.25, 0.5, 0.75, 0.97, 0.99])
 # For a normal: the mean distance to its 1% and 3% points, over the distance to its quartile.
 _NORMAL_REACH = 3.1187
 _POINTS = 256
+_MODE_RANKS, _TENTH = np.linspace(0.025, 0.975, 39), 4
 
 
 def tail_weights(summary: Summary) -> tuple[float, float]:
@@ -23,12 +24,27 @@ def tail_weights(summary: Summary) -> tuple[float, float]:
     return min(reaches) / _NORMAL_REACH, max(reaches) / _NORMAL_REACH
 
 
+def has_two_modes(summary: Summary) -> bool:
+    """Whether some tenth of the rows is spread far more thinly than a tenth on either side."""
+    if summary.shares.max() > 0.1:
+        return False  # a tie is no mode
+    quantiles = np.interp(_MODE_RANKS, summary.ranks, summary.values)
+    widths = quantiles[_TENTH:] - quantiles[:-_TENTH]
+    below, above = np.minimum.accumulate(widths), np.minimum.accumulate(widths[::-1])[::-1]
+    is_valley = widths > (3 + 15 / math.sqrt(summary.count)) * np.maximum(below, above)
+    # Values that heap at round numbers leave valleys too, but narrow ones.
+    return bool((is_valley & (widths > (quantiles[-1] - quantiles[0]) / 5)).any())
+
+
 def power_law_exponent(summary: Summary, tolerance: float) -> float | None:
     """α, if the share above x is (1 + (x − min)/s)^−α, as it is for Pareto, Lomax and Zipf data.
 
     `tolerance` bounds the root mean square error of the normal scores that the law implies.
     """
     if summary.moments.skew < 1 or len(summary.values) < 10:
+        return None
+    # Any law fits a column that is nearly all one value. Zipf's counts begin at 1.
+    if summary.shares[0] > (0.5 if summary.min == 0 else 0.85):
         return None
     points = summary.thinned(_POINTS)
     above = points.values - points.min

@@ -1,4 +1,4 @@
-"""Why a glob passes over a column."""
+"""Why a glob passes over a column, or `auto` only scales it."""
 
 from enum import Enum
 from typing import NamedTuple
@@ -11,7 +11,10 @@ class Why(Enum):
     FLAG = "two-valued flag"
     EMPTY = "no values"
     CONSTANT = "constant"
-    SMALL_CODES = "small integer codes"
+    SMALL_CODES = "it holds small whole numbers"
+    TWO_VALUES = "it has only two values"
+    CALENDAR = "it is a calendar field"
+    COORDINATE = "it is a coordinate"
     LEADING_ZEROS = "codes with leading zeros"
     LONG_DIGITS = "identifiers too long for float64"
     TEXT = "{} of text, such as {} in {}"

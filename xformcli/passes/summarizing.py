@@ -16,6 +16,7 @@ from xformcli.plan import Key, Survey
 from xformcli.summary.column import CAPACITY
 from xformcli.summary.pile import Pile
 from xformcli.summary.runs import Grouping, Runs
+from xformcli.summary.sample import RowSample
 from xformcli.table import WHOLE_ROWS, Findings
 
 # Columns share one budget of points, and so do groups.
@@ -37,6 +38,7 @@ class Piles:
         self.of_groups: dict[int, Pile] = defaultdict(Pile)
         self.groups: dict[GroupKey, int] = {}
         self.tallies: dict[Key, Counter[Any]] = defaultdict(Counter)
+        self.sample = RowSample()
 
     @property
     def _group_capacity(self) -> int:
@@ -63,6 +65,7 @@ class Piles:
             self.of_groups[position].add(pile, numbers, self._group_capacity, room)
         for key, counts in later.tallies.items():
             merge_tally(self.tallies[key], counts)
+        self.sample = self.sample.merged(later.sample)
 
     def settle(self) -> None:
         for pile in self.of_columns:
@@ -76,7 +79,7 @@ class Piles:
             summaries |= {(lot[at], None): summary for at, summary in pile.summaries()}
         for position, pile in self.of_groups.items():
             summaries |= {(position, keys[at]): summary for at, summary in pile.summaries()}
-        return Survey(summaries, self.tallies, sorted(keys), findings)
+        return Survey(summaries, self.tallies, sorted(keys), findings, self.sample.columns())
 
 
 class SummaryJob(Fold[Piles]):

@@ -8,8 +8,10 @@ from xformcli.analysis import kinds
 from xformcli.core.errors import UsageError, counted, quote
 from xformcli.core.reasons import Reason, Why
 from xformcli.missing.auto import choose_strategies
-from xformcli.numbers import Style, is_number, mark_error, text_error
+from xformcli.numbers import POINT, Style, is_number, mark_error, text_error
+from xformcli.numbers.marks import typed_number
 from xformcli.plan.plan import Choice, Plan
+from xformcli.plan.rules import FillRule
 from xformcli.plan.survey import Survey
 from xformcli.table import Seen, Storage, Table
 from xformcli.table.text import encode
@@ -46,6 +48,13 @@ def decide(plan: Plan, table: Table, survey: Survey) -> Plan:
             drops_at_fit=strategy is missing.MEDIAN,
         )
     return replace(plan, choices=choices)
+
+
+def consults_target(plan: Plan, position: int) -> bool:
+    """Whether a target has a say in what `auto` picks. A group's pick goes by its shape alone."""
+    choice = plan.choices[position]
+    is_free = not (plan.by or choice.is_target or choice.why_only_scaled)
+    return is_free and any(step.options.get("goal") == "model" for step in choice.steps[:1])
 
 
 def _with(plan: Plan, outcomes: Iterable[Outcome]) -> Plan:
@@ -105,13 +114,27 @@ def _decided(choice: Choice, table: Table, survey: Survey) -> Outcome:
         _refuse_wordy_fill(choice)
     if reason == Reason(Why.EMPTY) and choice.strategy in (missing.AUTO, missing.DROP_COLUMN):
         choice = replace(choice, fill_by_glob=False)
+    if reason == Reason(Why.FLAG) and choice.fill and choice.fill_by_glob:
+        choice = replace(choice, fill=_for_flag(choice.fill), fill_by_glob=False)
     if reason:
         is_mostly_text = findings.counts[at, Seen.TEXT] > summary.count
-        return _passed_over(choice, None if is_mostly_text else reason)
-    is_for_auto = choice.steps_by_glob and choice.steps[0].kind is None and summary.count
-    if is_for_auto and (why := kinds.why_auto_leaves_it(summary)):
-        return _passed_over(replace(choice, fill_by_glob=False), Reason(why))
-    return choice, None
+        choice, reason = _passed_over(choice, None if is_mostly_text else reason)
+    if choice.steps and choice.steps[0].kind is None and summary.count:
+        if choice.steps_by_glob and summary.is_constant:
+            return _passed_over(replace(choice, fill_by_glob=False), Reason(Why.CONSTANT))
+        for_models = choice.steps[0].options["goal"] == "model"
+        why = kinds.why_only_scaled(choice.name, summary, choice.steps_by_glob, for_models)
+        choice = replace(choice, why_only_scaled=why)
+    return choice, reason
+
+
+def _for_flag(fill: FillRule) -> FillRule | None:
+    """A glob's rule for gaps, unless that could fill with other than 0 or 1, or remove the flag."""
+    is_held = fill.value and typed_number(fill.value, POINT) in (0, 1)
+    if is_held or fill.strategy is missing.DROP:
+        return fill
+    fills = fill.strategy not in (missing.KEEP, missing.DROP_COLUMN)
+    return fill._replace(strategy=missing.MODE, value=None) if fills else None
 
 
 def why_not_numbers(table: Table, survey: Survey, position: int) -> Reason | None:

@@ -32,6 +32,8 @@ class Choice:
     """Set where it is mostly numbers, and yet treated as text."""
     drops_at_fit: bool = False
     """Whether `-m auto` drops the rows of its rare gaps now, and fills them later."""
+    why_only_scaled: Why | None = None
+    """Set where `auto` is not to bend it, whatever its shape."""
 
     @property
     def strategy(self) -> Strategy:

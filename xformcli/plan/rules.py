@@ -65,9 +65,9 @@ def parse_transform(text: str, columns: str) -> TransformRule:
 def parse_step(text: str) -> StepRequest:
     name, _, listed = text.strip().partition(":")
     if name == AUTO:
-        if listed:
-            raise UsageError("auto takes no parameters")
-        return StepRequest(None, {})
+        if listed.replace(" ", "") not in ("", "goal=model", "goal=normal"):
+            raise UsageError("auto takes no parameters but goal=model or goal=normal")
+        return StepRequest(None, {"goal": listed.partition("=")[2].strip() or "model"})
     if name not in TRANSFORMS:
         raise UsageError(f"unknown transform {quote(name)}", suggestion(name, [*TRANSFORMS, AUTO]))
     kind, options = TRANSFORMS[name].kind, {}

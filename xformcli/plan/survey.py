@@ -20,6 +20,8 @@ class Survey:
     tallies: Mapping[Key, Counter[Any]]
     groups: Sequence[GroupKey]
     findings: Findings
+    sample: Mapping[int, Any]
+    """Where `auto` has a target to consult: some of the fitted rows, by column."""
 
     def summary(self, position: int, group: GroupKey | None = None) -> Summary:
         # A copy, so that what a fit caches on it is not held for every column at once.

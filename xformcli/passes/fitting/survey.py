@@ -7,11 +7,14 @@ import numpy as np
 
 from xformcli.engine import Batch, Runner
 from xformcli.numbers import NumberReader, Numbers, text_error
+from xformcli.numbers.glance import mostly_text
 from xformcli.passes.fitting.rows import FittedRows
-from xformcli.passes.summarizing import SummaryJob
+from xformcli.passes.summarizing import Piles, SummaryJob
 from xformcli.plan import Plan, Survey
-from xformcli.table import WHOLE_ROWS, Block, BlockFindings, Findings, Table
-from xformcli.table.labels import Coded, groups, labels
+from xformcli.plan.decide import consults_target
+from xformcli.summary.sample import RowSample
+from xformcli.table import WHOLE_ROWS, Block, BlockFindings, Findings, Storage, Table
+from xformcli.table.labels import Coded, groups, labels, text_gaps
 
 
 class Lookout(Protocol):
@@ -27,16 +30,27 @@ class SurveyJob(SummaryJob):
     phase = "Surveying"
 
     def __init__(
-        self, plan: Plan, reader: NumberReader, lookouts: Sequence[Lookout], keeps_numbers: bool
+        self,
+        table: Table,
+        plan: Plan,
+        reader: NumberReader,
+        lookouts: Sequence[Lookout],
+        keeps_numbers: bool,
     ) -> None:
         self._plan, self._rows, self._lookouts = plan, FittedRows(plan, reader), lookouts
         choices = plan.choices
         tallied = [at for at, choice in choices.items() if choice.strategy.needs_tally]
         moments_suffice = {at for at, choice in choices.items() if not choice.needs_points}
         super().__init__(self._rows.numeric, tallied, moments_suffice)
-        self._tallied_text = [at for at in tallied if choices[at].is_text]
+        targets = [at for at in plan.targets if table.storage(at) is not Storage.NESTED]
+        self._targets = targets if any(consults_target(plan, at) for at in choices) else []
+        unread = {*self._targets} - {*self.numeric}
+        self._classes = sorted(mostly_text(table, unread, plan.request.na))
+        self._labelled = [at for at in tallied if choices[at].is_text] + self._classes
+        self._other_targets = sorted(unread - {*self._classes})
+        self.numeric = [*self.numeric, *self._other_targets]
         self.reader, self.keeps_numbers = reader, keeps_numbers
-        self.wanted = self._rows.wanted.union(*(each.wanted for each in lookouts))
+        self.wanted = self._rows.wanted.union(self._targets, *(each.wanted for each in lookouts))
         self.finds_codes = any(
             choice.has_globs or not choice.must_be_numeric for choice in choices.values()
         )
@@ -51,12 +65,26 @@ class SurveyJob(SummaryJob):
     def read(self, block: Block, numbers: Mapping[int, Numbers], found: BlockFindings) -> Batch:
         values, (keep, gaps) = self._rows.read(block, numbers, found)
         coded = {WHOLE_ROWS: groups(block, self._plan.by)} if self._plan.by else {}
-        for position in self._tallied_text:
-            codes, names = labels(block.cells(position))
-            coded[position] = Coded(np.where(gaps[position], -1, codes), names)
+        for position in self._labelled:
+            codes, names = labels(cells := block.cells(position))
+            is_gap = gaps[position] if position in gaps else text_gaps(cells, self._plan.request.na)
+            coded[position] = Coded(np.where(is_gap, -1, codes), names)
+        values |= {at: numbers[at].values for at in self._other_targets}
         for lookout in self._lookouts:
             lookout.look(block, found)
         return Batch.of(block.rows, values, coded, keep)
+
+    def reduce(self, batch: Batch) -> Piles:
+        piles = super().reduce(batch)
+        if self._targets and batch.count:
+            numbers = {at: batch.column(at) for at in self.numeric}
+            coded = {at: batch.codes(at) for at in self._classes}
+            known = [
+                coded[at].codes >= 0 if at in coded else np.isfinite(numbers[at])
+                for at in self._targets
+            ]
+            piles.sample = RowSample.of(np.flatnonzero(np.any(known, axis=0)), numbers, coded)
+        return piles
 
 
 def survey_table(
@@ -67,5 +95,6 @@ def survey_table(
     lookouts: Sequence[Lookout] = (),
     keeps_numbers: bool = False,
 ) -> Survey:
-    piles, findings = runner.fold(SurveyJob(plan, reader, lookouts, keeps_numbers), table.parts)
+    job = SurveyJob(table, plan, reader, lookouts, keeps_numbers)
+    piles, findings = runner.fold(job, table.parts)
     return piles.survey(findings)

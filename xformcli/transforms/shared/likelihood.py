@@ -44,21 +44,26 @@ def most_likely(
 
     With local optima, `grid` is the number of evenly spaced arguments to try first.
     """
-    from scipy.optimize import minimize_scalar
+    (low, high), start, step = bounds, 0.0, 1e-4
+    coarse = summary.thinned(4 * COARSE_POINTS)
 
     def loss(argument: float, points: Summary) -> float:
         return -family(argument).log_likelihood(points)
 
-    low, high = bounds
-    coarse = summary.thinned(4 * COARSE_POINTS)
+    def with_slope(point: Floats) -> tuple[float, Floats]:
+        before, after = (loss(float(point[0]) + offset, coarse) for offset in (-step, step))
+        return (before + after) / 2, np.array([(after - before) / (2 * step)])
+
     if grid:
         trials = np.linspace(low, high, grid)
         at = int(np.argmin([loss(trial, coarse) for trial in trials]))
         low, high = float(trials[max(at - 1, 0)]), float(trials[min(at + 1, grid - 1)])
+        start = float(trials[at])
     if low >= high:
         return low
-    found = minimize_scalar(loss, bounds=(low, high), args=(coarse,), options={"xatol": 1e-6})
-    best, step = float(found.x), 1e-4
+    if math.isnan(low + high):
+        raise OverflowError
+    best = float(_descend(with_slope, [start], [(low, high)], 1e-11)[1][0])
     if min(best - low, high - best) < step:
         return low if best - low < high - best else high
     # Comparing losses finds half of the digits; Newton steps on all the points find the rest.
@@ -84,25 +89,49 @@ def minimize_from(
 
     `loss` returns its value and its gradient.
     """
-    from scipy.optimize import minimize
+    coarse, fine = summary.thinned(COARSE_POINTS), summary.thinned(4096)
+    ends = [_descend(lambda point: loss(point, coarse), start, bounds, 1e-8) for start in starts]
+    best = min(ends, key=lambda end: end[0])[1]
+    return _descend(lambda point: loss(point, fine), best, bounds, 1e-15)[1]
 
-    def guarded(point: Floats, points: Summary) -> tuple[float, Floats]:
-        value, gradient = loss(point, points)
-        if math.isfinite(value) and np.isfinite(gradient).all():
-            return value, gradient
-        return _IMPOSSIBLE, np.zeros_like(point)
 
-    def search(start: Floats, points: Summary, tolerance: float) -> tuple[float, Floats]:
-        options = {"ftol": tolerance, "gtol": 1e-10, "maxiter": 300}
-        found = minimize(
-            guarded, start, (points,), "L-BFGS-B", jac=True, bounds=bounds, options=options
-        )
-        return float(found.fun), found.x
+def _descend(
+    loss: Callable[[Floats], tuple[float, Floats]],
+    start: Sequence[float] | Floats,
+    bounds: Sequence[Bounds],
+    tolerance: float,
+) -> tuple[float, Floats]:
+    """The least loss and its place, by BFGS within bounds.
 
+    Importing scipy.optimize would take longer than all the rest of a small fit.
+    """
     lows, highs = np.array(bounds).T
-    coarse = summary.thinned(COARSE_POINTS)
-    ends = [search(np.clip(start, lows, highs), coarse, 1e-7) for start in starts]
-    return search(min(ends, key=lambda end: end[0])[1], summary.thinned(4096), 1e-15)[1]
+    point, curvature = np.clip(start, lows, highs), np.eye(len(bounds))
+    value, slope = loss(point)
+    if not np.isfinite([value, *slope]).all():
+        return _IMPOSSIBLE, point
+    for _ in range(300):
+        free = np.where(slope > 0, point > lows, point < highs)
+        move = np.zeros(len(point))
+        move[free] = -np.linalg.lstsq(curvature[free][:, free], slope[free])[0]
+        move /= max(np.abs(move).max() / 2, 1)
+        while -(slope @ move) > tolerance:
+            trial = (point + move).clip(lows, highs)
+            new_value, new_slope = loss(trial)
+            if new_value < value and np.isfinite([new_value, *new_slope]).all():
+                break
+            move /= 4
+        else:
+            break
+        moved, turned = trial - point, new_slope - slope
+        expected = curvature @ moved
+        if moved @ turned > 0:
+            curvature += np.outer(turned, turned / (moved @ turned))
+            curvature -= np.outer(expected, expected / (moved @ expected))
+        else:
+            curvature /= 4  # no bowl here, so stride on
+        point, value, slope = trial, new_value, new_slope
+    return value, point
 
 
 def at_bound(key: str) -> str:
