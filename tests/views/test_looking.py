@@ -44,7 +44,7 @@ def test_inspect_scores_every_candidate_for_chosen_columns(shell):
     (profit,) = shell(f"inspect {TRAIN} -c profit --json").json["columns"]
     distance = {each["transform"]: each["distance"] for each in profit["candidates"]}
     assert min(distance["log"], distance["boxcox"]) > distance["arcsinh"] > distance["sinh-arcsinh"]
-    assert re.search(r"> sinh-arcsinh +0\.0", shell(f"inspect {TRAIN} -c profit").text)
+    assert re.search(r"> arcsinh +0\.0", shell(f"inspect {TRAIN} -c profit").text)
 
 
 def test_inspect_gives_an_interval_for_lambda(shell):

@@ -31,7 +31,7 @@ class Kind(Enum):
 
 _KINDS = {
     **dict.fromkeys((Why.TEXT, Why.CURRENCIES), Kind.MIXED),
-    **dict.fromkeys((Why.SMALL_CODES, Why.LEADING_ZEROS, Why.LONG_DIGITS), Kind.CODES),
+    **dict.fromkeys((Why.LEADING_ZEROS, Why.LONG_DIGITS), Kind.CODES),
     Why.IDENTIFIER: Kind.IDENTIFIER,
     Why.FLAG: Kind.FLAG,
     Why.EMPTY: Kind.EMPTY,
@@ -90,7 +90,7 @@ def inspect_table(
 
 
 def _inspect(
-    table: Table, plan: Plan, survey: Survey, at: int, is_named: bool, with_candidates: bool
+    table: Table, plan: Plan, survey: Survey, at: int, is_named: bool, is_narrowed: bool
 ) -> InspectedColumn:
     counts, summary, reason = survey.findings.counts, survey.summary(at), plan.passed_over.get(at)
     gaps = counts[at, Seen.MISSING] - counts[at, Seen.TEXT]
@@ -100,13 +100,16 @@ def _inspect(
     reason = (
         reason or why_not_numbers(table, survey, at) or why_not_a_measurement(table, survey, at)
     )
-    if not reason and (why := kinds.why_auto_leaves_it(summary) if summary.count else Why.EMPTY):
-        reason = Reason(why)
+    if not reason and len(summary.values) < 2:
+        reason = Reason(Why.CONSTANT if summary.count else Why.EMPTY)
     column.summary, column.infinite, column.why_left = summary, counts[at, Seen.INVALID], reason
     column.kind = _KINDS.get(reason.why, Kind.MEASUREMENT) if reason else Kind.MEASUREMENT
     column.missing_code = likely_missing_code(summary)
     if summary.count and (not reason or (is_named and column.kind is not Kind.MIXED)):
-        column.pick = auto.pick(summary)
-        if with_candidates and not summary.is_constant:
+        # The command that is recommended for some columns names each exactly.
+        column.pick = auto.pick(
+            summary, kinds.why_only_scaled(column.name, summary, not is_narrowed)
+        )
+        if is_narrowed and not summary.is_constant:
             column.candidates = auto.candidates(summary)
     return column

@@ -35,13 +35,11 @@ def print_inspection(found: Inspection, command: str | None) -> None:
     for column in found.columns:
         if column.candidates:
             _print_candidates(column)
-    paragraphs = list(notes(((text, quote(name)) for text, name in _remarks(found)), sys.stdout))
+    for paragraph in notes(((text, quote(name)) for text, name in _remarks(found)), sys.stdout):
+        write(f"\n{paragraph}")
     if any(column.candidates for column in found.columns):
-        paragraphs.append(
-            "Distance is the typical gap, in sd, between the output and normal scores."
-        )
-    write("".join(f"\n{paragraph}" for paragraph in paragraphs) + "\n")
-    write(f"\nRecommended:\n{command}\n" if command else "\nNo column needs a transform.\n")
+        write("\nDistance is the typical gap, in sd, between the output and normal scores.")
+    write(f"\n\nRecommended:\n{command}\n" if command else "\n\nNo column needs a transform.\n")
 
 
 def _row(column: InspectedColumn, rows: int) -> list[str]:
@@ -51,13 +49,13 @@ def _row(column: InspectedColumn, rows: int) -> list[str]:
     if column.pick and not summary.is_constant:
         figures[2:] = shape_figure(summary.moments.skew), shape_figure(summary.moments.kurtosis)
     gaps = percent(column.missing, rows) if column.missing else ""
-    picked = column.pick.candidate.label if column.pick else ""
+    picked = column.pick.label if column.pick else ""
     return [label(column.name), column.kind.value, gaps, *figures, sparkline(summary), picked]
 
 
 def _print_candidates(column: InspectedColumn) -> None:
     assert column.pick
-    picked, rows, intervals = column.pick.candidate.label, [], ""
+    picked, rows, intervals = column.pick.label, [], ""
     (heading,) = notes([(f"{picked}, as {column.pick.reason}", quote(column.name))], sys.stdout)
     write(f"\n{heading}\n")
     for candidate in column.candidates:
@@ -81,7 +79,7 @@ def _print_candidates(column: InspectedColumn) -> None:
 def _remarks(found: Inspection) -> Iterator[tuple[str, str]]:
     for column in sorted(found.columns, key=lambda column: not column.pick):
         if column.pick and not column.candidates:
-            yield f"{column.pick.candidate.label}, as {column.pick.why}", column.name
+            yield f"{column.pick.label}, as {column.pick.why}", column.name
         elif column.why_left and not column.pick:
             yield f"Left alone ({column.why_left})", column.name
     for column in found.columns:
@@ -96,12 +94,8 @@ def recommended_command(
 ) -> str | None:
     if not (picked := [column for column in found.columns if column.pick]):
         return None
-    words = [
-        "xform",
-        "fit",
-        *(f"./{each}" if each.startswith("-") and each != "-" else each for each in inputs),
-    ]
-    words += ["-o", _output_name(inputs), *flags]
+    paths = (f"./{each}" if each.startswith("-") and each != "-" else each for each in inputs)
+    words = ["xform", "fit", *paths, "-o", _output_name(inputs), *flags]
     for code in dict.fromkeys(
         each.missing_code for each in picked if each.missing_code is not None
     ):
@@ -132,7 +126,7 @@ def _entry(column: InspectedColumn, rows: int) -> dict[str, Any]:
         "kind": column.kind.value,
         "missing": column.missing,
         "missing_share": column.missing / max(rows, 1),
-        "auto": pick and pick.candidate.label,
+        "auto": pick and pick.label,
         "reason": pick.reason if pick else column.why_left and str(column.why_left),
     }
     if summary.count:

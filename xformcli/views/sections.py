@@ -50,20 +50,18 @@ def of_fit(fitted: FitResult, survey: Survey) -> Iterator[Section]:
 def of_inspection(found: Inspection) -> Iterator[Section]:
     for column in found.columns:
         summary, pick = column.summary, column.pick
+        panels = [
+            _panel(
+                f"{each.label}, distance {each.distance:.3f}",
+                summary.map(each.step.forward),
+                bool(pick and each.label == pick.label),
+            )
+            for each in column.candidates
+        ]
         if pick:
-            picked = pick.candidate
-            panels = [
-                _panel(
-                    f"{each.label}, distance {each.distance:.3f}",
-                    summary.map(each.step.forward),
-                    each.label == picked.label,
-                )
-                for each in column.candidates
-            ] or [
-                _panel("before", summary),
-                _panel("after", summary.map(picked.step.forward), True),
-            ]
-            yield Section(column.name, f"auto picks {picked.label}: {pick.reason}", panels)
+            after = summary.map(pick.steps[0].forward)
+            panels = panels or [_panel("before", summary), _panel("after", after, True)]
+            yield Section(column.name, f"auto picks {pick.label}: {pick.reason}", panels)
         elif summary.count:
             caption = f"left alone: {column.why_left}"
             yield Section(column.name, caption, [_panel("as it is", summary)])
