@@ -1,43 +1,62 @@
 """`check`: one pass over new data, and a verdict on each fitted column."""
 
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from xformcli.analysis import drift
-from xformcli.analysis.drift import Gap
+from xformcli.analysis.comparing import compare
+from xformcli.analysis.drift import FALSE_ALARMS, Change, Gap, as_summary
 from xformcli.core.errors import DataError
 from xformcli.core.names import Names
 from xformcli.engine import Batch, Runner
 from xformcli.missing import DROP, DROP_COLUMN, KEEP
 from xformcli.numbers import Numbers
-from xformcli.params import Column, Params, Profile
+from xformcli.params import Column, GroupKey, Params
+from xformcli.passes.profiling import count_groups, sample_of, samples_by_group
 from xformcli.passes.rewriting.apply import Applier
 from xformcli.passes.rewriting.editor import match_names
 from xformcli.passes.summarizing import SummaryJob
-from xformcli.plan import named_columns
+from xformcli.plan import Survey, named_columns
 from xformcli.summary.column import EMPTY, Summary
-from xformcli.table import Block, BlockFindings, Findings, Seen, Table
+from xformcli.table import WHOLE_ROWS, Block, BlockFindings, Findings, Seen, Table
+from xformcli.table.labels import Coded, groups
 
-ABSENT = "the column is absent"
+_MOST_NOISE = 0.5
+_UNSEEN_GROUPS = 1024
+
+
+class Absent:
+    """The table lacks a column that `apply` needs."""
 
 
 @dataclass
 class Verdict:
     name: str
-    profile: Profile | None = None
+    column: Column = field(default_factory=Column)
+    problems: list[Absent | DataError | Change] = field(default_factory=list)
     summary: Summary = EMPTY
     missing: int | None = None
     invalid: int = 0
+    beyond: int = 0
+    pooled: int = 0
     drift: Gap | None = None
-    problems: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    has_too_few_rows: bool = False
+
+    @cached_property
+    def fitted(self) -> Summary | None:
+        profile = self.column.profile
+        return as_summary(profile, self.column.fit.range) if profile and profile.sample else None
 
 
 @dataclass
 class Checkup:
     rows: int
     max_drift: float
+    invalid: str
     verdicts: list[Verdict]
+    absent: list[str]
+    """Every column that `fit` saw and that the table lacks, needed or not."""
     findings: Findings
 
     @property
@@ -55,14 +74,29 @@ class _CheckJob(SummaryJob):
     phase = "Checking"
 
     def __init__(self, applier: Applier) -> None:
-        super().__init__(applier.numeric, (), ())
+        super().__init__(applier.numeric, (), applier.numeric)
         self._applier, self.reader, self.wanted = applier, applier.reader, applier.wanted
+        self._known: set[GroupKey] = set()
+        for column in (each.column for each in applier.bound.values()):
+            counted = column.profile and column.profile.groups
+            self._known.update(counted.places if counted else column.groups)
 
     def read(self, block: Block, numbers: Mapping[int, Numbers], found: BlockFindings) -> Batch:
         values, (keep, gaps) = self._applier.valid_values(block, numbers, found)
         for position, rows in gaps.items():
             found.count(position, Seen.MISSING, rows)
-        return Batch.of(block.rows, values, {}, keep)
+        coded = {}
+        if self._applier.by:
+            codes, keys = groups(block, self._applier.by)
+            coded[WHOLE_ROWS] = Coded(codes, list(map(self._bounded, keys)))
+            count_groups(coded[WHOLE_ROWS], gaps, found)
+        return Batch.of(block.rows, values, coded, keep)
+
+    def _bounded(self, key: GroupKey) -> GroupKey:
+        """Unseen groups share a few keys, longer than real ones, so that none are too many."""
+        if key in self._known:
+            return key
+        return (str(zlib.crc32(ascii(key).encode()) % _UNSEEN_GROUPS),) * (len(key) + 1)
 
 
 def check_table(
@@ -74,50 +108,31 @@ def check_table(
     runner: Runner,
 ) -> Checkup:
     columns = _less_excluded(params, table, list(exclude))
-    positions = match_names(table, [*columns, *params.by])
-    present = {name: at for name in columns if (at := positions[name]) is not None}
+    positions = match_names(table, [*params.columns, *params.by, *getattr(params, "seen", ())])
     lacked_keys = [name for name in params.by if positions[name] is None]
-    # Nothing is filled, so no model needs a column that is absent.
+    # Nothing is filled, so no model needs a column that is absent. One left out still drops rows.
     tried = {
-        name: replace(columns[name], strategy=DROP if columns[name].strategy is DROP else KEEP)
-        for name in present
+        name: replace(column, strategy=DROP if column.strategy is DROP else KEEP)
+        for name, column in params.columns.items()
+        if positions[name] is not None and (name in columns or column.strategy is DROP)
     }
     by = () if lacked_keys else params.by
     tried_params = replace(params, columns=tried, by=by, regressions=(), suffix="", indicator=False)
     applier = Applier(tried_params, table, na=na)
     piles, findings = runner.fold(_CheckJob(applier), table.parts)
 
-    survey, verdicts = piles.survey(findings), []
-    risk = drift.FALSE_ALARMS / max(len(present), 1)
-    for name, column in columns.items():
-        if name in present:
-            at = present[name]
-            summary = survey.summary(at)
-            counts = findings.counts
-            missing, text = counts[at, Seen.MISSING], counts[at, Seen.TEXT]
-            verdict = Verdict(
-                name,
-                column.profile,
-                summary,
-                max(missing - text, 0),
-                text + counts[at, Seen.INVALID],
-            )
-            verdicts.append(verdict)
-            if error := _refusal(applier, findings, at):
-                verdict.problems.append(error.problem)
-            elif verdict.invalid:
-                verdict.notes.append(
-                    f"{verdict.invalid:,} invalid, allowed by --invalid {params.invalid}"
-                )
-            if pooled := counts[at, Seen.POOLED]:
-                verdict.notes.append(f"{pooled:,} in small or unseen groups")
-            if not column.profile:
-                verdict.notes.append("no profile to measure drift from")
-            _compare(verdict, findings.rows, max_drift, risk)
-        elif not column.is_target:
-            verdicts.append(Verdict(name, problems=[ABSENT]))
-    verdicts += [Verdict(name, problems=[ABSENT]) for name in lacked_keys if name not in columns]
-    return Checkup(findings.rows, max_drift, verdicts, findings)
+    survey, risk = piles.survey(findings), FALSE_ALARMS / max(len(tried), 1)
+    verdicts = [
+        Verdict(name, problems=[Absent()])
+        if (at := positions[name]) is None
+        else _judged(
+            Verdict(name, column, _refusals(applier, findings, at)), survey, at, max_drift, risk
+        )
+        for name, column in (columns | {name: Column() for name in lacked_keys}).items()
+        if positions[name] is not None or not column.is_target
+    ]
+    absent = [name for name, at in positions.items() if at is None]
+    return Checkup(findings.rows, max_drift, params.invalid, verdicts, absent, findings)
 
 
 def _less_excluded(params: Params, table: Table, exclude: Sequence[str]) -> dict[str, Column]:
@@ -132,27 +147,26 @@ def _less_excluded(params: Params, table: Table, exclude: Sequence[str]) -> dict
     }
 
 
-def _refusal(applier: Applier, findings: Findings, position: int) -> DataError | None:
+def _refusals(applier: Applier, findings: Findings, at: int) -> list[Absent | DataError | Change]:
     try:
-        applier.check(findings, [position])
+        applier.check(findings, [at])
     except DataError as error:
-        return error
-    return None
+        return [error]
+    return []
 
 
-def _compare(verdict: Verdict, rows: int, max_drift: float, risk: float) -> None:
-    profile, missing = verdict.profile, verdict.missing or 0
-    if not (profile and rows):
-        return
-    is_emptied = missing == rows > 1 and drift.is_unlikely_empty(profile, rows, risk)
-    if is_emptied or drift.missing_gap(profile, rows, missing, risk).exceeds(max_drift):
-        before = profile.missing / max(profile.rows, 1)
-        verdict.problems.append(f"the missing share went from {before:.1%} to {missing / rows:.1%}")
-    if verdict.summary.count and profile.values is not None:
-        gap = verdict.drift = drift.distribution_gap(profile, verdict.summary, max_drift, risk)
-        if gap.exceeds(max_drift):
-            verdict.problems.append(
-                f"the distribution drifted by {gap.size:.2f}, over the limit of "
-                f"{gap.limit(max_drift):.2f}; its median went from "
-                f"{drift.as_summary(profile).median:.6g} to {verdict.summary.median:.6g}"
-            )
+def _judged(verdict: Verdict, survey: Survey, at: int, max_drift: float, risk: float) -> Verdict:
+    counts, new, column = survey.findings.counts, sample_of(survey, at), verdict.column
+    text = counts[at, Seen.TEXT]
+    verdict.summary, verdict.missing = new.summary, max(new.missing - text, 0)
+    verdict.invalid = text + counts[at, Seen.INVALID]
+    verdict.beyond, verdict.pooled = counts[at, Seen.BEYOND], counts[at, Seen.POOLED]
+    if column.profile and new.rows:
+        new, by_group = new._replace(missing=verdict.missing), samples_by_group(survey, at)
+        gap, changes = compare(column.profile, column, new, by_group, max_drift, risk)
+        verdict.problems += changes
+        verdict.has_too_few_rows = bool(
+            gap and gap.noise > _MOST_NOISE and not gap.exceeds(max_drift)
+        )
+        verdict.drift = None if verdict.has_too_few_rows else gap
+    return verdict

@@ -4,12 +4,25 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from xformcli.core.errors import counted, quote
-from xformcli.passes.check import Checkup, Verdict
+from xformcli.analysis.drift import Change, Figure
+from xformcli.core.errors import DataError, counted, listing, quote
+from xformcli.passes.check import Absent, Checkup, Verdict
 from xformcli.views.terminal import label, percent, print_table, say, write
 
-_HEADINGS = ("column", "missing then", "now", "drift", "limit", "verdict")
-_MOST_ROWS = 100
+_HEADINGS = ("column", "missing then", "now", "beyond range", "drift", "limit", "verdict")
+_MOST_ROWS, _MOST_PROBLEMS = 100, 6
+_SHARE = "went from {before:.3g}% to {now:.3g}%"
+_FIGURES = {
+    Figure.MISSING: "the missing share " + _SHARE,
+    Figure.MEDIAN: "the distribution's median went from about {before:.6g} to {now:.6g}",
+    Figure.QUARTILE_RANGE: "the interquartile range went from about {before:.4g} to {now:.4g}",
+    Figure.SHARE_ABOVE: "the share above {0:.10g} " + _SHARE,
+    Figure.SHARE_BELOW: "the share below {0:.10g} " + _SHARE,
+    Figure.SHARE_OUTSIDE: "{now:.3g}% of values are outside the fitted range, {0:.6g} to {1:.6g}",
+    Figure.EXTREME: "{0:,.0f} far beyond the fitted range, which ends at {before:.6g}; "
+    "the farthest is {now:.6g}",
+}
+_IN_UNITS = (Figure.MEDIAN, Figure.QUARTILE_RANGE, Figure.EXTREME)
 
 
 def print_checkup(checkup: Checkup) -> None:
@@ -17,7 +30,12 @@ def print_checkup(checkup: Checkup) -> None:
     if shown and checkup.rows:
         rows = [_row(verdict, checkup) for verdict in shown]
         styles = ["red" if verdict.problems else None for verdict in shown]
-        print_table(_HEADINGS, rows, sys.stdout, _HEADINGS[1:5], ("column", "verdict"), styles)
+        print_table(_HEADINGS, rows, sys.stdout, _HEADINGS[1:6], ("column",), styles)
+    notes: dict[str, list[str]] = {"seen by fit, and now absent": checkup.absent}
+    for verdict in checkup.verdicts:
+        for note in _notes(verdict, checkup):
+            notes.setdefault(note, []).append(verdict.name)
+    write("".join(f"Note: {note}: {listing(names)}\n" for note, names in notes.items() if names))
     if checkup.passed:
         write(
             f"Passed: {counted(len(checkup.verdicts), 'column')}, {counted(checkup.rows, 'row')}.\n"
@@ -26,27 +44,54 @@ def print_checkup(checkup: Checkup) -> None:
 
 
 def _row(verdict: Verdict, checkup: Checkup) -> list[str]:
-    profile, gap = verdict.profile, verdict.drift
+    profile, gap = verdict.column.profile, verdict.drift
     return [
         label(verdict.name),
         percent(profile.missing, profile.rows) if profile else "",
         "" if verdict.missing is None else percent(verdict.missing, checkup.rows),
+        f"{verdict.beyond:,}" if verdict.summary.count else "",
         f"{gap.size:.3f}" if gap else "",
         f"{gap.limit(checkup.max_drift):.3f}" if gap else "",
-        "; ".join(["FAILED" if verdict.problems else "ok", *verdict.notes]),
+        "FAILED" if verdict.problems else "ok",
     ]
 
 
+def _notes(verdict: Verdict, checkup: Checkup) -> Iterator[str]:
+    if verdict.invalid and not any(isinstance(each, DataError) for each in verdict.problems):
+        yield f"{verdict.invalid:,} invalid, allowed by --invalid {checkup.invalid}"
+    if verdict.pooled:
+        yield f"{verdict.pooled:,} in small or unseen groups"
+    if verdict.missing is not None and not verdict.column.profile:
+        yield "no profile to measure drift from"
+    if verdict.has_too_few_rows:
+        yield "too few rows to judge drift"
+
+
+def problems(verdict: Verdict) -> list[str]:
+    return list(map(_worded, verdict.problems))
+
+
+def _worded(problem: Absent | DataError | Change) -> str:
+    if not isinstance(problem, Change):
+        return problem.problem if isinstance(problem, DataError) else "the column is absent"
+    aspect, figure, before, now, at, group = problem
+    scale = 1 if figure in _IN_UNITS else 100
+    figures = _FIGURES[figure].format(*at, before=before * scale, now=now * scale)
+    return f"{figures} ({aspect.value}{f', in group {listing(group)}' if group else ''})"
+
+
 def say_failures(checkup: Checkup) -> None:
-    say(f"xform: check failed: {problem}" for problem in _problems(checkup))
+    say(f"xform: check failed: {problem}" for problem in _failures(checkup, _MOST_PROBLEMS))
 
 
-def _problems(checkup: Checkup) -> Iterator[str]:
+def _failures(checkup: Checkup, most: int = sys.maxsize) -> Iterator[str]:
     if not checkup.rows:
         yield "there are no rows"
     for verdict in checkup.failed:
-        column = f"column {quote(verdict.name)}: "
-        yield from (each if column in each else column + each for each in verdict.problems)
+        column, worded = f"column {quote(verdict.name)}: ", problems(verdict)
+        yield from (each if column in each else column + each for each in worded[:most])
+        if len(worded) > most:
+            yield f"{column}{len(worded) - most} more, which --json lists"
 
 
 def document(checkup: Checkup) -> dict[str, Any]:
@@ -54,17 +99,19 @@ def document(checkup: Checkup) -> dict[str, Any]:
         "passed": checkup.passed,
         "rows": checkup.rows,
         "max_drift": checkup.max_drift,
-        "problems": list(_problems(checkup)),
+        "problems": list(_failures(checkup)),
+        "absent": checkup.absent,
         "columns": [
             {
                 "name": verdict.name,
                 "passed": not verdict.problems,
                 "missing": verdict.missing,
                 "invalid": verdict.invalid,
+                "beyond": verdict.beyond,
                 "drift": verdict.drift and verdict.drift.size,
                 "limit": verdict.drift and verdict.drift.limit(checkup.max_drift),
-                "problems": verdict.problems,
-                "notes": verdict.notes,
+                "problems": problems(verdict),
+                "notes": list(_notes(verdict, checkup)),
             }
             for verdict in checkup.verdicts
         ],

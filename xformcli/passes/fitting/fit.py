@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from xformcli import missing
-from xformcli.analysis.drift import make_profile
 from xformcli.analysis.missing_codes import likely_missing_code
 from xformcli.core.errors import DataError, quote
 from xformcli.engine import Runner
@@ -18,6 +17,7 @@ from xformcli.passes.fitting.regress import fit_regressions
 from xformcli.passes.fitting.remembering import cell_types, csv_facts, passing_through
 from xformcli.passes.fitting.survey import Lookout, survey_table
 from xformcli.passes.fitting.totals import TotalLookout, refuse_total_row
+from xformcli.passes.profiling import make_profile
 from xformcli.passes.screening import invalid_error
 from xformcli.passes.types import TypeLookout
 from xformcli.plan import Plan, Request, Survey, make_plan
@@ -128,6 +128,4 @@ def _given_fills(table: Table, plan: Plan, reader: NumberReader) -> dict[int, Fi
 def _profiled(column: Column, survey: Survey, position: int) -> Column:
     if column.strategy is missing.DROP_COLUMN:
         return column
-    findings = survey.findings
-    gaps = findings.counts[position, Seen.MISSING]
-    return replace(column, profile=make_profile(survey.summary(position), findings.rows, gaps))
+    return replace(column, profile=make_profile(survey, position))

@@ -9,6 +9,7 @@ from xformcli.engine import Batch, Runner
 from xformcli.numbers import NumberReader, Numbers, text_error
 from xformcli.numbers.glance import mostly_text
 from xformcli.passes.fitting.rows import FittedRows
+from xformcli.passes.profiling import count_groups
 from xformcli.passes.summarizing import Piles, SummaryJob
 from xformcli.plan import Plan, Survey
 from xformcli.plan.decide import consults_target
@@ -65,6 +66,8 @@ class SurveyJob(SummaryJob):
     def read(self, block: Block, numbers: Mapping[int, Numbers], found: BlockFindings) -> Batch:
         values, (keep, gaps) = self._rows.read(block, numbers, found)
         coded = {WHOLE_ROWS: groups(block, self._plan.by)} if self._plan.by else {}
+        if coded:
+            count_groups(coded[WHOLE_ROWS], gaps, found)
         for position in self._labelled:
             codes, names = labels(cells := block.cells(position))
             is_gap = gaps[position] if position in gaps else text_gaps(cells, self._plan.request.na)

@@ -145,12 +145,9 @@ class Applier(Editor):
             column = work.bound.column
             if position in self._dropping and work.gaps is not None:
                 found.count(position, Seen.DROPPED, work.gaps)
-            for what, rows in (
-                (Seen.FILLED if column.is_filled else Seen.MISSING, work.gaps),
-                (Seen.BEYOND, work.beyond),
-            ):
-                if rows is not None:
-                    found.count(position, what, rows if keep is None else rows & keep)
+            if work.gaps is not None:
+                what = Seen.FILLED if column.is_filled else Seen.MISSING
+                found.count(position, what, work.gaps if keep is None else work.gaps & keep)
             if work.gaps is not None and isinstance(column.fit.fill, float):
                 self._fill(work, work.gaps)
         values = {
@@ -189,7 +186,7 @@ class Applier(Editor):
                 works[at] = _Work(bound, which[at], np.empty(0), np.empty(0), gaps)
             elif at not in works:
                 works[at] = _transformed(bound, which[at], numbers[at].values)
-        return works, screen(
+        keep, _ = screened = screen(
             {at: work.x for at, work in works.items()},
             {at: work.gaps for at, work in works.items() if work.gaps is not None},
             {at: work.invalid for at, work in works.items() if work.invalid is not None},
@@ -197,6 +194,10 @@ class Applier(Editor):
             self.invalid == "missing",
             found,
         )
+        for at, work in works.items():
+            if work.beyond is not None:
+                found.count(at, Seen.BEYOND, work.beyond if keep is None else work.beyond & keep)
+        return works, screened
 
     def _replace_invalid(self, work: _Work, invalid: Mask) -> None:
         values = np.full(np.count_nonzero(invalid), np.nan)

@@ -1,0 +1,106 @@
+"""From a survey to a column's profile, which holds counts and cut points but no one's value."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from xformcli.analysis.drift import Sample, tops
+from xformcli.core.arrays import Floats, Ints, Mask
+from xformcli.params import GroupKey
+from xformcli.params.profile import NO_CUTS, GroupCounts, Profile, Tie
+from xformcli.passes.fitting.columns import LEAST_GROUP_VALUES
+from xformcli.plan import Survey
+from xformcli.summary.column import Summary
+from xformcli.table import WHOLE_ROWS, BlockFindings, Seen
+from xformcli.table.labels import Coded
+
+_CROWD = 20
+"""A value that this many rows share is no one's own, and may be a cut."""
+_LEAST_A_BIN = 5
+_DOMINANT_TIE = 0.2
+_TAIL_RANKS = np.array([0.001, 0.003, 0.01])
+_CUTS_OF_ALL_GROUPS, _LEAST_CUTS_A_GROUP = 2000, 5
+
+
+def count_groups(groups: Coded, gaps: Mapping[int, Mask], found: BlockFindings) -> None:
+    """Count each group's rows and gaps under its key. Summaries see neither."""
+    for position, rows in {WHOLE_ROWS: slice(None), **gaps}.items():
+        counts = np.bincount(groups.codes[rows])
+        for code in np.flatnonzero(counts).tolist():
+            found.counts[position, groups.labels[code]] += int(counts[code])
+
+
+def sample_of(survey: Survey, position: int, group: GroupKey | None = None) -> Sample:
+    counts = survey.findings.counts
+    rows = counts[WHOLE_ROWS, group] if group else survey.findings.rows
+    return Sample(rows, counts[position, group or Seen.MISSING], survey.summary(position, group))
+
+
+def samples_by_group(survey: Survey, position: int) -> dict[GroupKey, Sample]:
+    return {key: sample_of(survey, position, key) for key in survey.groups}
+
+
+def make_profile(survey: Survey, position: int) -> Profile:
+    whole = sample_of(survey, position)
+    summary, cuts, tie = whole.summary, NO_CUTS, None
+    if whole.size:
+        at = int(np.argmax(summary.weights))
+        if summary.shares[at] >= _DOMINANT_TIE and summary.weights[at] >= _CROWD:
+            tie = Tie(float(summary.values[at]), float(summary.shares[at]))
+        cuts = _rounded(summary, _places(summary, at if tie else None))
+    shares = summary.shares_at_most(tops(cuts)).round(len(str(whole.size)) + 2)
+    groups = _group_counts(samples_by_group(survey, position), cuts, tie)
+    return Profile(whole.rows, whole.missing, whole.size, cuts, shares, tie, groups)
+
+
+def _places(summary: Summary, tie: int | None) -> Ints:
+    """The points to cut at: the quartiles, a tie and the point before it, and among the rest."""
+    weights = summary.weights.copy()
+    places = [np.searchsorted(np.cumsum(weights), np.array([0.25, 0.5, 0.75]) * weights.sum())]
+    if tie is not None:
+        weights[tie] = 0
+        places.append(np.array([max(tie - 1, 0), tie]))
+    rows = weights.sum()
+    bins = 4 * int(np.clip(rows // (4 * _LEAST_A_BIN), 1, 10))
+    tails = _TAIL_RANKS[rows * _TAIL_RANKS >= _LEAST_A_BIN]
+    ranks = np.concatenate([tails, np.arange(1, bins) / bins, 1 - tails])
+    return np.unique(np.concatenate([*places, np.searchsorted(np.cumsum(weights), ranks * rows)]))
+
+
+def _rounded(summary: Summary, places: Ints) -> Floats:
+    """For each point, itself if a crowd has it, or else a round number just above that none has."""
+    values = summary.values[places]
+    gaps = np.diff(values / 4, prepend=-np.inf, append=np.inf)
+    room = np.minimum(gaps[:-1], gaps[1:]) if len(values) > 1 else np.abs(values / 4)
+    powers = np.floor(np.log10(np.where(room > 0, room, 1))).clip(-290)
+    cuts, is_open = values.copy(), summary.weights[places] < _CROWD
+    for digits in range(16):
+        # Whole powers of ten are exact, so these products and quotients print briefly.
+        up, down = 10 ** (powers - digits).clip(min=0), 10 ** (digits - powers).clip(min=0)
+        with np.errstate(over="ignore"):
+            rounded = (np.floor(values / up * down) + 1) * up / down
+        cuts = np.where(is_open & np.isfinite(rounded), rounded, cuts)
+        is_open &= summary.values.take(np.searchsorted(summary.values, cuts), mode="clip") == cuts
+        if not is_open.any():
+            break
+    return np.unique(cuts)
+
+
+def _group_counts(
+    samples: Mapping[GroupKey, Sample], cuts: Floats, tie: Tie | None
+) -> GroupCounts | None:
+    """Groups share the column's cuts: fewer of them, the more groups there are."""
+    samples = {key: each for key, each in samples.items() if each.rows >= LEAST_GROUP_VALUES}
+    if not samples:
+        return None
+    stride = len(cuts) // max(_CUTS_OF_ALL_GROUPS // len(samples), _LEAST_CUTS_A_GROUP) + 1
+    kept = np.arange(len(cuts)) % stride == min(stride, len(cuts)) // 2
+    if tie:
+        at = int(np.searchsorted(cuts, tie.value))
+        kept[max(at - 1, 0) : at + 1] = True
+    edges = np.append(tops(cuts[kept]), np.inf)
+    sizes = np.array([[each.size] for each in samples.values()])
+    shares = np.array([each.summary.shares_at_most(edges) for each in samples.values()])
+    bins = np.diff(np.rint(shares * np.where(sizes < LEAST_GROUP_VALUES, 0, sizes)), prepend=0)
+    counts = np.column_stack([[(each.rows, each.missing) for each in samples.values()], bins])
+    return GroupCounts({key: place for place, key in enumerate(samples)}, cuts[kept], counts)
