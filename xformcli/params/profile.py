@@ -8,6 +8,7 @@ import numpy as np
 
 from xformcli.core.arrays import Floats
 from xformcli.core.checked import Node
+from xformcli.summary.column import Summary
 
 NO_CUTS = np.empty(0)
 
@@ -43,6 +44,31 @@ class Profile:
         places = np.searchsorted(self.shares, shares)
         return list(map(float, self.values.take(places, mode="clip")))
 
+    def of_group(self, key: tuple[str, ...]) -> "Profile | None":
+        if not (self.groups and key in self.groups.places):
+            return None
+        counts = self.groups.counts[self.groups.places[key]]
+        ends = counts[2:].cumsum()
+        rows, missing, size = int(counts[0]), int(counts[1]), int(ends[-1])
+        return Profile(rows, missing, size, self.groups.cuts, ends[:-1] / max(size, 1), self.tie)
+
+    def as_summary(self, span: tuple[float, float] | None) -> Summary:
+        """Evenly ranked values that have this distribution, out to the ends of `span`."""
+        low, high = span or self.values[[0, -1]]
+        values = np.concatenate([[low], self.values, [high]]).clip(low, high)
+        shares, ranks = np.concatenate([[0], self.shares, [1]]), np.linspace(0, 1, 1001)
+        places = np.searchsorted(shares, ranks)
+        # A bin far fuller than cutting makes them is a tie, at its top.
+        is_tied = np.diff(shares, prepend=0)[places] > max(0.05, 15 / self.sample)
+        return Summary.of(np.where(is_tied, values[places], np.interp(ranks, shares, values)))
+
+
+def tops(cuts: Floats) -> Floats:
+    """A little above each cut: rounding, as through float32, must not move a tie across one."""
+    gaps = np.diff(cuts / 100, prepend=-np.inf, append=np.inf)
+    with np.errstate(over="ignore"):
+        return cuts + np.minimum(np.abs(cuts) * 1e-6, np.minimum(gaps[:-1], gaps[1:]))
+
 
 def profile_document(profile: Profile) -> dict[str, Any]:
     document: dict[str, Any] = {"rows": profile.rows, "missing": profile.missing}
@@ -62,15 +88,15 @@ def profile_document(profile: Profile) -> dict[str, Any]:
 def read_profile(node: Node) -> Profile:
     node.only(("rows", "missing", "sample", "values", "shares", "tie", "groups"))
     rows = node["rows"].integer()
-    missing, groups = node["missing"].integer(0, rows), node.optional("groups", _groups, None)
-    if "values" not in node.value:
-        return Profile(rows, missing, groups=groups)
-    values = node["values"].increasing()
-    shares = node["shares"].ascending(len(values))
-    if shares[0] < 0 or shares[-1] > 1:
-        node["shares"].fail("must lie from 0 to 1")
+    values = node.optional("values", Node.increasing, NO_CUTS)
+    sample, shares = 0, NO_CUTS
+    if len(values):
+        sample, shares = node["sample"].integer(1), node["shares"].ascending(len(values))
+        if shares[0] < 0 or shares[-1] > 1:
+            node["shares"].fail("must lie from 0 to 1")
     tie = node.optional("tie", _tie, None)
-    return Profile(rows, missing, node["sample"].integer(1), values, shares, tie, groups)
+    groups = node.optional("groups", lambda each: _groups(each, values), None)
+    return Profile(rows, node["missing"].integer(0, rows), sample, values, shares, tie, groups)
 
 
 def _tie(node: Node) -> Tie:
@@ -79,12 +105,12 @@ def _tie(node: Node) -> Tie:
     return Tie(node["value"].number(), node["share"].number())
 
 
-def _groups(node: Node) -> GroupCounts:
-    labels = [each.texts() for each in node.only(("keys", "cuts", "counts"))["keys"].items()]
-    places = {key: place for place, key in enumerate(zip(*labels, strict=False))}
-    if any(len(each) != len(places) for each in labels):
-        node["keys"].fail("must hold lists of one length, and no key twice")
+def _groups(node: Node, values: Floats) -> GroupCounts:
+    labels = map(Node.texts, node.only(("keys", "cuts", "counts"))["keys"].items())
+    places = {key: at for at, key in enumerate(dict.fromkeys(zip(*labels, strict=False)))}
     cuts = node.optional("cuts", Node.increasing, NO_CUTS)
+    if not np.isin(cuts, values).all():
+        node["cuts"].fail("must be among the profile's values")
     counts = node["counts"].numbers(len(places) * (len(cuts) + 3)).reshape(len(places), -1)
     if counts.min() < 0 or (counts[:, 0] < counts[:, 1].clip(min=1)).any():
         node["counts"].fail("must not be negative, or give a group no rows or more gaps than rows")

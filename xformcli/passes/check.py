@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from xformcli.analysis.comparing import compare
-from xformcli.analysis.drift import FALSE_ALARMS, Change, Gap, as_summary
+from xformcli.analysis.drift import FALSE_ALARMS, Change, Gap
 from xformcli.core.errors import DataError
 from xformcli.core.names import Names
 from xformcli.engine import Batch, Runner
@@ -46,7 +46,7 @@ class Verdict:
     @cached_property
     def fitted(self) -> Summary | None:
         profile = self.column.profile
-        return as_summary(profile, self.column.fit.range) if profile and profile.sample else None
+        return profile.as_summary(self.column.fit.range) if profile and profile.sample else None
 
 
 @dataclass
@@ -156,17 +156,14 @@ def _refusals(applier: Applier, findings: Findings, at: int) -> list[Absent | Da
 
 
 def _judged(verdict: Verdict, survey: Survey, at: int, max_drift: float, risk: float) -> Verdict:
-    counts, new, column = survey.findings.counts, sample_of(survey, at), verdict.column
+    counts, new = survey.findings.counts, sample_of(survey, at)
     text = counts[at, Seen.TEXT]
     verdict.summary, verdict.missing = new.summary, max(new.missing - text, 0)
     verdict.invalid = text + counts[at, Seen.INVALID]
     verdict.beyond, verdict.pooled = counts[at, Seen.BEYOND], counts[at, Seen.POOLED]
-    if column.profile and new.rows:
-        new, by_group = new._replace(missing=verdict.missing), samples_by_group(survey, at)
-        gap, changes = compare(column.profile, column, new, by_group, max_drift, risk)
-        verdict.problems += changes
-        verdict.has_too_few_rows = bool(
-            gap and gap.noise > _MOST_NOISE and not gap.exceeds(max_drift)
-        )
-        verdict.drift = None if verdict.has_too_few_rows else gap
+    new, by_group = new._replace(missing=verdict.missing), samples_by_group(survey, at)
+    gap, changes = compare(verdict.column, new, by_group, max_drift, risk)
+    verdict.problems += changes
+    verdict.has_too_few_rows = bool(gap and gap.noise > _MOST_NOISE and not gap.exceeds(max_drift))
+    verdict.drift = None if verdict.has_too_few_rows else gap
     return verdict

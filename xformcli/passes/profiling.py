@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from xformcli.analysis.drift import Sample, tops
+from xformcli.analysis.drift import Sample
 from xformcli.core.arrays import Floats, Ints, Mask
 from xformcli.params import GroupKey
-from xformcli.params.profile import NO_CUTS, GroupCounts, Profile, Tie
+from xformcli.params.profile import NO_CUTS, GroupCounts, Profile, Tie, tops
 from xformcli.passes.fitting.columns import LEAST_GROUP_VALUES
 from xformcli.plan import Survey
 from xformcli.summary.column import Summary

@@ -77,7 +77,7 @@ def _worded(problem: Absent | DataError | Change) -> str:
     aspect, figure, before, now, at, group = problem
     scale = 1 if figure in _IN_UNITS else 100
     figures = _FIGURES[figure].format(*at, before=before * scale, now=now * scale)
-    return f"{figures} ({aspect.value}{f', in group {listing(group)}' if group else ''})"
+    return f"{figures} ({aspect.name.lower()}{f', in group {listing(group)}' if group else ''})"
 
 
 def say_failures(checkup: Checkup) -> None:
