@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 from xformcli.analysis.comparing import compare
 from xformcli.analysis.drift import FALSE_ALARMS, Change, Gap
@@ -42,11 +41,6 @@ class Verdict:
     pooled: int = 0
     drift: Gap | None = None
     has_too_few_rows: bool = False
-
-    @cached_property
-    def fitted(self) -> Summary | None:
-        profile = self.column.profile
-        return profile.as_summary(self.column.fit.range) if profile and profile.sample else None
 
 
 @dataclass

@@ -7,7 +7,7 @@ from typing import Any
 from xformcli.analysis.drift import Change, Figure
 from xformcli.core.errors import DataError, counted, listing, quote
 from xformcli.passes.check import Absent, Checkup, Verdict
-from xformcli.views.terminal import label, percent, print_table, say, write
+from xformcli.views.terminal import label, notes, percent, print_table, say, write
 
 _HEADINGS = ("column", "missing then", "now", "beyond range", "drift", "limit", "verdict")
 _MOST_ROWS, _MOST_PROBLEMS = 100, 6
@@ -30,12 +30,11 @@ def print_checkup(checkup: Checkup) -> None:
     if shown and checkup.rows:
         rows = [_row(verdict, checkup) for verdict in shown]
         styles = ["red" if verdict.problems else None for verdict in shown]
-        print_table(_HEADINGS, rows, sys.stdout, _HEADINGS[1:6], ("column",), styles)
-    notes: dict[str, list[str]] = {"seen by fit, and now absent": checkup.absent}
-    for verdict in checkup.verdicts:
-        for note in _notes(verdict, checkup):
-            notes.setdefault(note, []).append(verdict.name)
-    write("".join(f"Note: {note}: {listing(names)}\n" for note, names in notes.items() if names))
+        print_table(_HEADINGS, rows, sys.stdout, _HEADINGS[1:6], styles=styles)
+    remarks = [(note, each.name) for each in checkup.verdicts for note in _notes(each, checkup)]
+    remarks += [("seen by fit, and now absent", name) for name in checkup.absent]
+    for lines in notes(((note, quote(name)) for note, name in remarks), sys.stdout, _MOST_ROWS):
+        write(f"{lines}\n")
     if checkup.passed:
         write(
             f"Passed: {counted(len(checkup.verdicts), 'column')}, {counted(checkup.rows, 'row')}.\n"

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from xformcli.analysis.drift import as_summary
 from xformcli.passes.check import Checkup
 from xformcli.passes.fitting.fit import FitResult
 from xformcli.passes.fitting.preview import summary_after
 from xformcli.passes.inspect import Inspection
 from xformcli.plan import Survey
 from xformcli.summary.column import Summary
+from xformcli.views.checkup import problems
 from xformcli.views.formulas import fill_words
 from xformcli.views.terminal import chain_name, parameters, shape_figure
 
@@ -70,8 +70,8 @@ def of_inspection(found: Inspection) -> Iterator[Section]:
 def of_checkup(checkup: Checkup) -> Iterator[Section]:
     for each in sorted(checkup.verdicts, key=lambda verdict: not verdict.problems):
         panels = []
-        if each.profile and each.drift:
-            title = f"drift {each.drift.size:.3f}"
-            panels = [Panel(title, each.summary, fitted=as_summary(each.profile))]
-        caption = f"FAILED: {'; '.join(each.problems)}" if each.problems else "ok"
+        if (profile := each.column.profile) and profile.sample and each.summary.count:
+            title = f"drift {each.drift.size:.3f}" if each.drift else "too few rows to judge drift"
+            panels = [Panel(title, each.summary, fitted=profile.as_summary(each.column.fit.range))]
+        caption = f"FAILED: {'; '.join(problems(each))}" if each.problems else "ok"
         yield Section(each.name, caption, panels)
