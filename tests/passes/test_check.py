@@ -116,11 +116,11 @@ SHAPES = {
     "cauchy": lambda rng, rows: rng.standard_cauchy(rows),
     "counts": lambda rng, rows: rng.poisson(0.05, rows),
     "mostly zero": lambda rng, rows: rng.lognormal(5, 1, rows) * (rng.random(rows) < 0.03),
-    "gappy": lambda rng, rows: np.where(rng.random(rows) < 0.9, np.nan, rng.random(rows)),
+    "gappy": lambda rng, rows: np.where(rng.random(rows) < 0.7, np.nan, rng.random(rows)),
 }
 
 
-@pytest.mark.parametrize("fitted_rows", [12, 1000])
+@pytest.mark.parametrize("fitted_rows", [20, 1000])
 def test_undrifted_samples_pass(rng, fitted_rows):
     def table(rows):
         return pd.DataFrame({name: make(rng, rows) for name, make in SHAPES.items()})

@@ -17,7 +17,7 @@ FALSE_ALARMS = 0.02
 _RANK_WEIGHT = math.sqrt(2)
 _RARE_RATIO, _RARE_ROWS = 4, 5
 # Reach is the distance from the median, where the end of the fitted range is at 1.
-_FAR_REACH, _FAR_SHARE, _LONE_REACH, _ABSURD_TIMES = 2, 0.004, 50, 2500
+_FAR_REACH, _FAR_SHARE, _LONE_REACH, _ABSURD = 2, 0.004, 50, 2500
 
 Span = tuple[float, float]
 
@@ -28,6 +28,7 @@ class Figure(Enum):
     QUARTILE_RANGE = auto()
     SHARE_ABOVE = auto()
     SHARE_BELOW = auto()
+    SHARE_AT_MOST = auto()
     SHARE_OUTSIDE = auto()
     EXTREME = auto()
 
@@ -115,18 +116,19 @@ class Test(NamedTuple):
             unit, heaviness = _tail(shape, side, end) if shape else (width, 1)
             with np.errstate(all="ignore"):
                 reach = 1 + np.abs(values - end) / (unit or width or np.inf)
-                # Under a Pareto tail, the number of new values past a point is geometric.
-                odds = summary.count / size * reach ** (-1 / heaviness)
+            # Under a Pareto tail, the number of new values past a point is geometric.
+            odds = summary.count / size * reach ** (-1 / heaviness)
             seen = np.cumsum(weights) * new.size / summary.count
+            chances = (odds / (1 + odds)) ** seen
+            # A handful of fitted values may also have had a narrow range by luck.
+            chances += reach.clip(_FAR_REACH) ** ((1 - (shape.sample if shape else size)) / 2)
             # A repeated negative value, where there were none, is a code however near it is.
             is_code = (values < 0) & (span[0] >= 0) & (weights > 1)
             is_far = (reach >= _FAR_REACH) | is_code | (not width)
             is_telling = (is_far & (seen >= _FAR_SHARE * new.size)) | (reach >= _LONE_REACH)
-            times = _ABSURD_TIMES * (
-                max(summary.count / max(size, 1000), 1) if heaviness > 1 else 1
-            )
-            is_absurd = shape and reach[0] >= _LONE_REACH and abs(values[0]) / times > abs(end)
-            if is_absurd or (is_telling & ((odds / (1 + odds)) ** seen < self.risk / 8)).any():
+            leeway = max(summary.count / max(size, 1000), 1) if heaviness > 1 else 1
+            is_absurd = reach[0] >= _LONE_REACH and abs(values[0]) / _ABSURD / leeway > abs(end)
+            if (shape and is_absurd) or (chances[is_telling] < self.risk / 8).any():
                 far = weights[is_far].sum()
                 changes.append(Change(Aspect.TAILS, Figure.EXTREME, end, values[0], (far,)))
         return changes
@@ -152,8 +154,9 @@ class Test(NamedTuple):
             cuts = np.insert(cuts, tie, cuts[tie])
 
         def shown(aspect: Aspect, at: int) -> Change:
-            if at == tie:
-                return Change(aspect, Figure.SHARE_BELOW, before[at], now[at], (cuts[at],))
+            if at == tie or before[at] < 0.5:
+                figure = Figure.SHARE_BELOW if at == tie else Figure.SHARE_AT_MOST
+                return Change(aspect, figure, before[at], now[at], (cuts[at],))
             return Change(aspect, Figure.SHARE_ABOVE, 1 - before[at], 1 - now[at], (cuts[at],))
 
         moved = now - before

@@ -24,8 +24,8 @@ _CUTS_OF_ALL_GROUPS, _LEAST_CUTS_A_GROUP = 2000, 5
 
 def count_groups(groups: Coded, gaps: Mapping[int, Mask], found: BlockFindings) -> None:
     """Count each group's rows and gaps under its key. Summaries see neither."""
-    for position, rows in {WHOLE_ROWS: slice(None), **gaps}.items():
-        counts = np.bincount(groups.codes[rows])
+    for position, rows in {WHOLE_ROWS: None, **gaps}.items():
+        counts = np.bincount(groups.codes if rows is None else groups.codes[rows])
         for code in np.flatnonzero(counts).tolist():
             found.counts[position, groups.labels[code]] += int(counts[code])
 

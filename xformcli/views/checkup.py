@@ -18,6 +18,7 @@ _FIGURES = {
     Figure.QUARTILE_RANGE: "the interquartile range went from about {before:.4g} to {now:.4g}",
     Figure.SHARE_ABOVE: "the share above {0:.10g} " + _SHARE,
     Figure.SHARE_BELOW: "the share below {0:.10g} " + _SHARE,
+    Figure.SHARE_AT_MOST: "the share at or below {0:.10g} " + _SHARE,
     Figure.SHARE_OUTSIDE: "{now:.3g}% of values are outside the fitted range, {0:.6g} to {1:.6g}",
     Figure.EXTREME: "{0:,.0f} far beyond the fitted range, which ends at {before:.6g}; "
     "the farthest is {now:.6g}",
