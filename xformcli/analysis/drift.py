@@ -223,12 +223,12 @@ def surprise(old: Profile, span: Span | None, new: Sample) -> float:
 
 
 def _tail(old: Profile, side: int, end: float) -> tuple[float, float]:
-    """How far it runs from the median; and its weight, which is 1 for Cauchy's, and never less."""
-    (median,) = old.quantiles(0.5)
+    """Its length from the median, and its weight: 1 for Cauchy's, and never taken as less."""
+    lower, median, upper = old.quantiles(0.25, 0.5, 0.75)
     above = 1 - np.interp(median, old.values, old.shares)
     near, far = old.quantiles(*((1 - above / 2, 1 - above / 20) if side > 0 else (0.25, 0.025)))
     ratio = (far - median) / (near - median) if near != median else 1
-    return max(side * (end - median), 0), math.log10(max(ratio, 10))
+    return max(side * (end - median), upper - lower), math.log10(max(ratio, 10))
 
 
 def _shares_below(summary: Summary, cuts: Floats) -> Floats:
