@@ -40,7 +40,7 @@ Invalid = Literal["error", "missing", "clip"]
 Words = str | float | Iterable[str | float]
 Rules = str | Mapping[Any, str] | None
 """One rule for '*', or a rule for each COLUMNS argument or tuple of names."""
-_MOST_LAYOUTS = 32
+_MOST_SHORTCUTS = 4096
 
 
 class Fitted:
@@ -54,7 +54,8 @@ class Fitted:
     ) -> None:
         self._params = params
         # A server sends the same columns again and again, so the plans for them are kept.
-        self._plans: dict[Hashable, Any] = {}
+        self._last_used: tuple[Hashable, Editor] | None = None
+        self._shortcuts: dict[Hashable, Shortcut] = {}
         self.passed_over = dict(passed_over or {})
         """The numeric columns that a glob left, each with the reason."""
         self.notices = dict(notices or {})
@@ -84,33 +85,31 @@ class Fitted:
         part = as_part(data)
         return cast(Data, _edited(part, self._applier(part, options), jobs)[0])
 
-    def _remember(self, layout: Hashable, plan: Any) -> None:
-        if len(self._plans) >= _MOST_LAYOUTS:
-            self._plans.clear()
-        self._plans[layout] = plan
-
     def _applier(self, part: MemoryPart, options: Any) -> Editor:
-        layout = (tuple(part.names), part.types, options)
-        editor = self._plans.get(layout) or Applier(self._params, Table.of(part), *options)
-        if not editor.reader.reads_text:  # else it holds the decimal marks of this table
-            self._remember(layout, editor)
+        layout, last = (tuple(part.names), part.types, options), self._last_used
+        if last and last[0] == layout:
+            return last[1]
+        editor = Applier(self._params, Table.of(part), *options)
+        self._last_used = None if editor.reader.reads_text else (layout, editor)
         return editor
 
     def _apply_to_row(self, row: Mapping[Any, Any], options: Any) -> Any:
-        layout, cells = (tuple(row), options), list(row.values())
-        if (shortcut := self._plans.get(layout)) and (result := shortcut.apply(cells)):
+        by, cells = self._params.by, list(row.values())
+        layout = tuple(row), options, repr([row.get(name) for name in by])
+        if (shortcut := self._shortcuts.get(layout)) and (result := shortcut.apply(cells)):
             return result
         editor = self._applier(part := row_part(row), options)
         table, fell_back = _edited(part, editor, 1)
-        self._remember(layout, shortcut := shortcut or Shortcut(editor, list(row)))
-        if not fell_back:
-            shortcut.learn(editor, part, cells)
-        if not table.num_rows:
-            return None
+        labels = dict(zip(part.names, row, strict=True))
+        keys = [labels.get(field.name, field.name) for field in editor.fields]
+        is_known_group = not fell_back and all(name in row for name in by)
+        if is_known_group and not shortcut and len(self._shortcuts) < _MOST_SHORTCUTS:
+            self._shortcuts[layout] = Shortcut(editor, part, keys)
         return {
             key: cells[field.source] if field.role is Role.COPY else column[0].as_py()
-            for (key, field), column in zip(shortcut.outputs, table.columns, strict=True)
-        }
+            for key, field, column in zip(keys, editor.fields, table.columns, strict=True)
+            if len(column)
+        } or None
 
     def invert(
         self,

@@ -131,3 +131,11 @@ def test_the_options_and_errors_of_predictions():
         fitted.invert(["dear"], "price")
     with pytest.raises(xformcli.UsageError, match="takes a dict"):
         fitted.invert(PRICES, "price")
+
+
+def test_rows_of_different_groups_do_not_share_a_fit_however_the_key_is_spelled():
+    fitted = xformcli.fit(TRAIN, {"a": "zscore"}, by="shop")
+    expected = fitted.apply(TRAIN[:4])["a"].tolist()
+    for key in ("shop", "SHOP"):
+        rows = TRAIN[:4].rename(columns={"shop": key}).to_dict("records")
+        assert [fitted.apply(row)["a"] for row in rows] == expected

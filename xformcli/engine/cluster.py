@@ -10,8 +10,9 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from copy import copy
+from functools import partial
 from importlib.util import find_spec
+from operator import call
 from typing import Any, TypeVar
 
 from xformcli.core.errors import DataError, UsageError, printable
@@ -32,17 +33,13 @@ class ClusterRunner(Runner):
     def __init__(self, address: str, progress: Progress | None = None) -> None:
         super().__init__(jobs=1, progress=progress)
         if not find_spec("distributed"):
-            raise UsageError(
-                "--cluster needs Dask", "Install xformcli with its extra: xformcli[dask]."
-            )
-        import distributed
+            raise UsageError("--cluster needs Dask", "Install the extra: xformcli[dask].")
+        from distributed import Client
 
         self._address = printable(address)
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         try:
-            self._client = distributed.Client(
-                address, timeout=CONNECT_SECONDS, set_as_default=False
-            )
+            self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, RuntimeError) as error:
             raise DataError(
                 f"cannot reach a Dask scheduler at {self._address}",
@@ -108,25 +105,23 @@ class ClusterRunner(Runner):
     def _each(
         self,
         task: Callable[..., tuple[R, Findings]],
-        shared: tuple[Job[Any], Write | None],
-        arguments: Mapping[Part, str | None],
+        job: Job[Any],
+        paths: Mapping[Part, str | None],
         findings: Findings,
     ) -> Iterator[R]:
-        """The result of `task(shared, part, argument)` for each part, in order."""
+        """The result of `task(job, part, path)` for each part, in order."""
         from distributed import KilledWorker
 
-        job, client = shared[0], self._client
-        self.start_phase(job, list(arguments))
+        client = self._client
+        self.start_phase(job, list(paths))
         with self._explaining_loss():
             # The job is sent once, as a task's result: Dask can recompute that if a worker dies.
-            sent = client.submit(copy, list(shared), pure=False)
+            sent = client.submit(partial, task, job, pure=False)
             threads = sum(client.nthreads(callback_timeout=SILENT_SECONDS).values())
-            futures = in_order(
-                lambda part: client.submit(task, sent, part, arguments[part], pure=False),
-                arguments,
-                _TASKS_A_THREAD * max(threads, 1),
-            )
-            for part, future in zip(arguments, futures, strict=True):
+            submit = partial(client.submit, call, sent, pure=False)
+            window = _TASKS_A_THREAD * max(threads, 1)
+            futures = in_order(lambda part: submit(part, paths[part]), paths, window)
+            for part, future in zip(paths, futures, strict=True):
                 try:
                     result, found = self._result(future)
                 except (KilledWorker, CancelledError) as error:
@@ -142,27 +137,25 @@ class ClusterRunner(Runner):
     def fold_each(
         self, job: Fold[State], parts: Sequence[Part], findings: Findings
     ) -> Iterator[State]:
-        return self._each(_fold_part, (job, None), dict.fromkeys(parts), findings)
+        return self._each(_fold_part, job, dict.fromkeys(parts), findings)
 
     def write_parts(
         self, job: Job[Any], write: Write, paths: dict[Part, str], findings: Findings
     ) -> None:
-        deque(self._each(_write_part, (job, write), paths, findings), maxlen=0)
+        deque(self._each(partial(_write_part, write), job, paths, findings), maxlen=0)
 
 
-def _fold_part(shared: list[Any], part: Part, _: None) -> tuple[Any, Findings]:
+def _fold_part(job: Fold[Any], part: Part, _: None) -> tuple[Any, Findings]:
     findings = Findings()
-    (state,) = Runner(jobs=1, caches=False).fold_each(shared[0], [part], findings)
+    (state,) = Runner(jobs=1, caches=False).fold_each(job, [part], findings)
     return state, findings
 
 
-def _write_part(shared: list[Any], part: Part, path: str) -> tuple[None, Findings]:
+def _write_part(write: Write, job: Job[Any], part: Part, path: str) -> tuple[None, Findings]:
     # Two attempts at one task may overlap, so each writes under a name of its own.
     findings, attempt = Findings(), f"{path}.{secrets.token_hex(6)}.tmp"
     if not os.path.isdir(os.path.dirname(path)):
-        raise DataError(
-            "a worker cannot see the output folder", "Use a path that all workers share."
-        )
-    Runner(jobs=1, caches=False).write_parts(shared[0], shared[1], {part: attempt}, findings)
+        raise DataError("a worker cannot see the output folder", "Use a path that they all share.")
+    Runner(jobs=1, caches=False).write_parts(job, write, {part: attempt}, findings)
     os.replace(attempt, path)
     return None, findings
