@@ -18,6 +18,8 @@ from xformcli.core.errors import DataError, UsageError
 from xformcli.missing import AUTO, DROP
 from xformcli.plan import parse_fill
 
+_MOST_OUTCOMES = 8
+
 
 @dataclass(eq=False, repr=False)
 class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -85,7 +87,10 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         transforms, missing = options.pop("transforms"), options.pop("missing")
         if transforms is None and (numeric or not missing):
             transforms = "auto"
-        self.fitted_: api.Fitted = api.fit(frame, by_name(transforms), by_name(missing), **options)
+        table, options["target"] = _with_outcomes(frame, y)
+        self.fitted_: api.Fitted = api.fit(table, by_name(transforms), by_name(missing), **options)
+        for name in options["target"]:
+            self.fitted_.passed_over.pop(name, None)
         self.sources_ = self.fitted_.output_sources(frame)
         return self
 
@@ -139,6 +144,19 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _with_outcomes(frame: Any, y: Any) -> tuple[Any, list[str]]:
+    """`y` beside the columns, for `auto` to check its picks. One of another shape is ignored."""
+    values = np.asarray(y, None if hasattr(y, "dtype") else object)
+    if values.ndim not in (1, 2) or len(values) != len(frame):
+        return frame, []
+    prefix = "y" + "_" * max(map(len, frame.columns), default=0)  # longer than any name of X
+    outcomes = pd.DataFrame(values).iloc[:, :_MOST_OUTCOMES].infer_objects().add_prefix(prefix)
+    outcomes = outcomes.astype(dict.fromkeys(outcomes.select_dtypes(exclude="number"), "string"))
+    if isinstance(frame, pd.DataFrame):
+        return frame.assign(**outcomes.set_axis(frame.index)), list(outcomes)
+    return frame.hstack(type(frame)(outcomes)), list(outcomes)
 
 
 def _refuse_drops(strategies: Iterable[Any]) -> None:

@@ -2,9 +2,11 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from scipy import sparse
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import GridSearchCV
@@ -224,3 +226,37 @@ def test_rows_without_a_fit_of_their_own_are_warned_of_at_the_callers_line():
         with pytest.warns(xformcli.XformWarning, match="'x'.* 2 rows") as caught:
             call(pd.DataFrame({"k": ["a", "new", "new"], "x": 1.0}))
         assert [each.filename for each in caught] == [__file__]
+
+
+def test_y_guides_auto_as_a_target_does_whatever_holds_it():
+    frame = pd.DataFrame({"y": POSITIVE[:, 0]}, index=[5, 3] * 150)
+    outcome = POSITIVE[:, 0] + np.random.default_rng(1).normal(0, 0.1, 300)
+    expected = xformcli.fit(frame.assign(t=outcome), {"y": "auto"}, target="t").apply(frame)
+    assert not np.allclose(Xform().fit_transform(frame), expected)
+    for X in (frame, frame.to_numpy(), pl.from_pandas(frame)):
+        for y in (
+            outcome,
+            list(outcome),
+            pd.Series(outcome),
+            pd.DataFrame(outcome),
+            pl.Series(outcome),
+        ):
+            np.testing.assert_array_equal(Xform().fit_transform(X, y), expected)
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        ["a", None, 3] * 100,
+        [[1], [1, 2], []] * 100,
+        [np.inf, np.nan, -9999] * 100,
+        pd.Categorical(["p", "q"] * 150),
+        np.ones((300, 20), bool),
+        np.ones(7),
+        sparse.eye(300).tocsr(),
+    ],
+)
+def test_any_y_is_borne_and_stays_out_of_the_fit(y):
+    for X in (POSITIVE, pl.DataFrame(POSITIVE, ["x0", "x1", "x2"])):
+        fitted = Xform({"*": "auto"}, {"*": "regression"}).fit(X, y).fitted_
+        assert (fitted.columns, fitted.passed_over) == (["x0", "x1", "x2"], {})
