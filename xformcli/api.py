@@ -127,6 +127,10 @@ class Fitted:
         With a fitted column's name in its place, `data` is predictions of it, in any shape.
         """
 
+        if isinstance(aliases, str) and self._params.by:
+            hint = "Pass a table that has these keys, and {its column: the fitted one}."
+            raise UsageError(f"each group of {listing(self._params.by)} has its own fit", hint)
+
         def inverted(table: Any, names: Mapping[Any, str] | str | None) -> Any:
             part = as_part(table)
             if isinstance(names, str) and len(part.names) == 1:

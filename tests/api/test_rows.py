@@ -38,6 +38,7 @@ FITS = [
     *({"transform": {"a,b": name}, "missing": {"a,c": "median"}} for name in TRANSFORMS),
     {"transform": "quantile:output=normal", "missing": {"a": "mean", "note": "mode"}, "by": "shop"},
     {"transform": {"a": "log+zscore", "b": "quantile:bins=4", "c": "auto"}, "invalid": "clip"},
+    {"transform": {"b": "sinh-arcsinh"}, "missing": {"a": "keep"}, "invalid": "missing"},
     {"transform": "log", "missing": {"a": "regression", "b": "drop", "c": "drop-column"}},
     {"transform": "zscore", "missing": {"a,note": "mode"}, "na": [-9, "oops"], "indicator": True},
     {"transform": {"a": "log"}, "missing": {"a,b": "mean"}, "suffix": "_t", "invalid": "missing"},
@@ -129,6 +130,8 @@ def test_the_options_and_errors_of_predictions():
         fitted.invert([1], "prize")
     with pytest.raises(xformcli.DataError, match="not an array of numbers"):
         fitted.invert(["dear"], "price")
+    with pytest.raises(xformcli.UsageError, match="each group of 'shop'"):
+        xformcli.fit(TRAIN, "zscore", by="shop").invert([1], "a")
     with pytest.raises(xformcli.UsageError, match="takes a dict"):
         fitted.invert(PRICES, "price")
 

@@ -1,7 +1,7 @@
 """A shortcut for one row, which a server cannot afford to send through a pass as a table.
 
-It only runs the fitted steps, on plain numbers and stored fills. It declines any other row, so
-every rule about drops, text and invalid values stays with `Applier`.
+It only runs the fitted steps, on plain numbers and stored fills, and keeps gaps. It declines any
+other row, so every rule about drops, text and invalid values stays with `Applier`.
 """
 
 import math
@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from xformcli.missing import KEEP
 from xformcli.passes.rewriting.editor import Editor
 from xformcli.steps.stacking import form_of, stack
 from xformcli.steps.step import forward
@@ -28,7 +29,10 @@ class Shortcut:
         for at, which in editor.fits_by_row(block, BlockFindings()).items():
             column = editor.bound[at].column
             fit = [column.fit, *column.groups.values()][0 if which is None else which[0]]
-            self._columns.append((at, column, None if column.is_unfitted else fit.fill))
+            takes_gaps = not column.is_unfitted and (
+                fit.fill is not None or column.strategy is KEEP
+            )
+            self._columns.append((at, column, takes_gaps, fit.fill))
             if fit.steps:
                 alike[form_of(fit.steps)][at] = fit.steps
         self._stacks = [
@@ -39,21 +43,22 @@ class Shortcut:
 
     def apply(self, cells: list[Any]) -> dict[Any, Any] | None:
         values = cells.copy()
-        for at, column, fill in self._columns:
+        for at, column, takes_gaps, fill in self._columns:
             cell = cells[at]
             if column.is_text:
                 if not (isinstance(cell, str) and cell) or cell in self._missing.tokens:
                     return None
-            elif fill is not None and _is_gap(cell):
+            elif takes_gaps and _is_gap(cell):
                 values[at] = fill
             elif column.is_unfitted or not _is_plain(cell) or cell in self._missing.values:
                 return None
         for positions, steps in self._stacks:
             results = forward(steps, np.array([values[at] for at in positions], float)).tolist()
-            if not math.isfinite(sum(results)):
-                return None
             for at, result in zip(positions, results, strict=True):
-                values[at] = result
+                if values[at] is not None:
+                    if not math.isfinite(result):
+                        return None
+                    values[at] = result
         return {
             key: int(_is_gap(cells[field.source]))
             if field.role is Role.FLAG
