@@ -39,10 +39,6 @@ class Pick(NamedTuple):
         return self.steps[0].transform.name
 
     @property
-    def candidate(self) -> "Candidate":
-        return Candidate(self.label, self.steps[0], math.nan)
-
-    @property
     def reason(self) -> str:
         return f"{self.why} ({self.evidence})" if self.evidence else self.why
 

@@ -42,10 +42,6 @@ def why_not_a_measurement(name: str, summary: Summary) -> Why | None:
     return None
 
 
-def why_auto_leaves_it(summary: Summary) -> Why | None:
-    return Why.CONSTANT if summary.is_constant else None
-
-
 def why_only_scaled(
     name: str, summary: Summary, by_glob: bool = True, for_models: bool = True
 ) -> Why | None:
