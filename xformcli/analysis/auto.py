@@ -8,22 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from xformcli.analysis import shapes
-from xformcli.analysis.candidates import (
-    FOR_SKEW,
-    FOR_TAILS,
-    KNOTS,
-    LEAST_ROWS_FOR_SCORES,
-    NEAR_ENOUGH,
-    OPTIONS,
-    Trials,
-    finish,
-)
+from xformcli.analysis.trials import LEAST_ROWS, NEAR_ENOUGH, OPTIONS, Trials, finish
 from xformcli.core.errors import DataError
 from xformcli.core.reasons import Why
 from xformcli.steps.step import Step
 from xformcli.summary.column import Summary
 from xformcli.transforms.shared.base import Given
 
+_KNOTS = OPTIONS["quantile"]["knots"]
+_FOR_SKEW, _FOR_TAILS = ("log", "boxcox"), ("arcsinh", "sinh-arcsinh")
 _MILD_SKEW, _MILD_KURTOSIS, _HEAVY_TAIL = 0.75, 1.5, 1.2
 
 
@@ -66,8 +59,8 @@ def candidates(summary: Summary) -> list[Candidate]:
     trials, found = Trials(summary), []
     for label in OPTIONS:
         with np.errstate(all="ignore"), suppress(DataError):
-            step = _fitted(label, trials, KNOTS)[0]
-            distance = trials.gauge.distance(step.forward(trials.points.values))
+            step = _fitted(label, trials, _KNOTS)[0]
+            distance = trials.distance(step.forward(trials.points.values))
             found.append(Candidate(label, step, distance))
     return found
 
@@ -76,7 +69,7 @@ def pick(
     summary: Summary,
     why_only_scaled: Why | None = None,
     goal: str = "model",
-    knots: int = KNOTS,
+    knots: int = _KNOTS,
     is_quick: bool = False,
 ) -> Pick:
     """With `is_quick`, for one of many groups, shapes are fitted roughly and go unexplained."""
@@ -99,7 +92,7 @@ def pick(
 def _fitted(label: str, trials: Trials, knots: int) -> tuple[Step, Given]:
     options, found = OPTIONS[label], None
     if label == "quantile":
-        options = {**options, "knots": min(knots, KNOTS), "smooth": not trials.is_quick}
+        options = {**options, "knots": min(knots, _KNOTS), "smooth": not trials.is_quick}
     elif label != "zscore":
         if not (trial := trials.get(label)):
             raise DataError(f"{label} cannot be fitted")
@@ -114,10 +107,10 @@ def _effect(step: Step, trials: Trials) -> str:
     is_normal = abs(after.skew) < 0.3 and abs(after.kurtosis) < 0.75
     if is_normal and label in ("zscore", "log"):
         return "it is close to normal" if label == "zscore" else "its log is close to normal"
-    if label in FOR_TAILS and max(after.kurtosis, 0) < before.kurtosis:
+    if label in _FOR_TAILS and max(after.kurtosis, 0) < before.kurtosis:
         is_two = shapes.tail_weights(trials.points)[0] > _HEAVY_TAIL
         return "it has two heavy tails" if is_two else "it has outliers to pull in"
-    if label in FOR_SKEW and abs(after.skew) < 0.95 * abs(before.skew):
+    if label in _FOR_SKEW and abs(after.skew) < 0.95 * abs(before.skew):
         is_removed = abs(after.skew) < min(0.3, abs(before.skew) / 3)
         subject = "a log" if label == "log" else "a power"
         return f"{subject} {'removes' if is_removed else 'reduces'} its skew"
@@ -127,15 +120,15 @@ def _effect(step: Step, trials: Trials) -> str:
 def _for_models(trials: Trials) -> Iterator[_Option]:
     """Bend a column only as far as helps: not at all, or else by a formula, or else by ranks."""
     count, _, _, skew, kurtosis = trials.summary.moments
-    if count >= LEAST_ROWS_FOR_SCORES and shapes.has_two_modes(trials.points):
+    if count >= LEAST_ROWS and shapes.has_two_modes(trials.points):
         yield _Option("quantile", "it has two separate modes")
     # In a small sample of a normal, skew strays by √(6/n) and kurtosis by twice that.
     noise = math.sqrt(6 / count)
     if abs(skew) < max(_MILD_SKEW, 2.5 * noise) and kurtosis < max(_MILD_KURTOSIS, 7 * noise):
         yield _Option("zscore", "its shape is mild", f"skew {skew:.2f}, kurtosis {kurtosis:.2f}")
-    labels = [*(FOR_SKEW if skew > 0 else ["boxcox"]), *FOR_TAILS]
+    labels = [*(_FOR_SKEW if skew > 0 else ["boxcox"]), *_FOR_TAILS]
     if shapes.tail_weights(trials.points)[0] > _HEAVY_TAIL:
-        labels.sort(key=FOR_SKEW.__contains__)
+        labels.sort(key=_FOR_SKEW.__contains__)
     yield from _within(trials, ((label, NEAR_ENOUGH) for label in (*labels, "zscore")))
 
 
@@ -150,7 +143,7 @@ def _within(trials: Trials, limits: Iterator[tuple[str, float]]) -> Iterator[_Op
             yield _Option(label, "it follows a power law", f"tail exponent {exponent:.2g}")
         elif trial.distance <= limit:
             yield _Option(label, evidence=f"distance {trial.distance:.3f}, within {limit:.3f}")
-    if trials.summary.count >= LEAST_ROWS_FOR_SCORES:
+    if trials.summary.count >= LEAST_ROWS:
         why = "no simple formula suits its shape"
         yield _Option("quantile", why, f"the nearest tried has distance {nearest:.3f}")
     formulas = {

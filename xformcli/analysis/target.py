@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from xformcli.analysis.auto import Pick, step_text
-from xformcli.analysis.candidates import CURVED, finish, ignore
+from xformcli.analysis.trials import CURVED, finish, ignore
 from xformcli.core.arrays import Floats
 from xformcli.core.errors import DataError
 from xformcli.steps.step import forward

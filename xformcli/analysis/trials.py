@@ -8,17 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from xformcli.analysis import shapes
-from xformcli.analysis.normality import NormalityGauge
+from xformcli.core.arrays import Floats
 from xformcli.steps.step import Step, fit_step
 from xformcli.summary.column import Summary
 from xformcli.transforms import TRANSFORMS
+from xformcli.transforms.quantile.scores import normal_quantiles
 from xformcli.transforms.shared.base import Given, Transform
 
-LEAST_ROWS_FOR_SCORES = 100
-KNOTS = 200
+LEAST_ROWS = 100
+"""To tell modes or a power law, or to take normal scores."""
 # Bending a column any nearer to normal than this distance does not help a model.
 NEAR_ENOUGH = 0.3
-FOR_SKEW, FOR_TAILS = ("log", "boxcox"), ("arcsinh", "sinh-arcsinh")
 CURVED = {"standardize": True, "tails": "linear"}
 # From the simplest on.
 OPTIONS: dict[str, Given] = {
@@ -27,7 +27,7 @@ OPTIONS: dict[str, Given] = {
     "boxcox": CURVED,
     "arcsinh": {"loc": "fit"} | CURVED,
     "sinh-arcsinh": CURVED,
-    "quantile": {"output": "normal", "smooth": True, "knots": KNOTS} | CURVED,
+    "quantile": {"output": "normal", "smooth": True, "knots": 200} | CURVED,
 }
 _SEARCH_POINTS = 2048
 
@@ -55,13 +55,21 @@ class Trials:
         # Shape parameters absorb some of the sample's noise, so less of it is allowed for.
         self.fitted_limit = 0.75 * self.limit
 
+    def distance(self, output: Floats) -> float:
+        """The root mean square gap, in sd, between an output at the points and normal scores."""
+        return math.sqrt(self.points.average((self._standardized(output) - self._ideal) ** 2))
+
     @cached_property
-    def gauge(self) -> NormalityGauge:
-        return NormalityGauge(self.points)
+    def _ideal(self) -> Floats:
+        return self._standardized(normal_quantiles(self.points.ranks))
+
+    def _standardized(self, y: Floats) -> Floats:
+        centred: Floats = (y - self.points.average(y)) / (y[-1] - y[0] or 1.0)
+        return centred / (math.sqrt(self.points.average(centred * centred)) or 1.0)
 
     @cached_property
     def power_law(self) -> float | None:
-        if self.summary.count < LEAST_ROWS_FOR_SCORES or self.is_quick:
+        if self.summary.count < LEAST_ROWS or self.is_quick:
             return None
         return shapes.power_law_exponent(self.points, self.fitted_limit)
 
@@ -72,6 +80,8 @@ class Trials:
         return self._tried[label]
 
     def _best(self, label: str) -> Trial | None:
+        if self.is_quick and label == "sinh-arcsinh":
+            return None
         best = self._fit(label, self._rough_shape(label) if self.is_quick else {})
         if label == "log" and best and best.distance > self.limit and (shift := self._shift(best)):
             shifted = self._fit(label, {"shift": shift})
@@ -91,10 +101,9 @@ class Trials:
     def _rough_shape(self, label: str) -> Given:
         if label == "boxcox":
             return {"lambda": 0.5 if self.summary.moments.skew > 0 else 3.0}
-        if label in FOR_TAILS:
+        if label == "arcsinh":
             low, centre, high = self._quartiles
-            rest = {} if label == "arcsinh" else {"epsilon": 0.0, "delta": 0.5}
-            return {"loc": centre, "scale": (high - low) / 2, **rest}
+            return {"loc": centre, "scale": (high - low) / 2}
         return {}
 
     @cached_property
@@ -105,7 +114,7 @@ class Trials:
         options = {**OPTIONS[label], **shape}
         try:
             transform = TRANSFORMS[label].kind.fit(self.points, options, ignore)
-            distance = self.gauge.distance(transform.forward(self.points.values))
+            distance = self.distance(transform.forward(self.points.values))
         except (ArithmeticError, ValueError):
             return None
         return Trial(options, transform, distance) if np.isfinite(distance) else None
