@@ -32,8 +32,11 @@ def test_apply_repeats_fit_and_invert_restores(shell, kind):
 
 def test_the_summary_tells_what_happened(shell):
     errors = shell(f"fit {TRAIN} -t auto * -t boxcox income -m median age -o o.csv").errors
-    assert re.search(r"income +boxcox lambda=\S+ shift=0 +1\.70 → -?0\.0\d +3\.89 → ", errors)
-    assert "153 filled with the median, 46" in errors
+    assert re.search(
+        r"income +boxcox\+zscore +1\.70 → +-?0\.0\d +3\.89 → .* lambda=\S+ shift=0", errors
+    )
+    assert "153 filled" in errors
+    assert "Fill by median: 'age' (46)" in errors
     for reason in ("(identifier): 'account_id'", "zeros): 'postcode'", "flag): 'closed'"):
         assert reason in errors
     assert "beyond the fitted range" in shell(f"apply -p o.csv.xform.json {LATER}").errors

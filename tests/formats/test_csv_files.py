@@ -108,7 +108,7 @@ def test_spellings_of_numbers(shell, cells, values):
     [
         (["1,234", "2,000"], ["row 1", "'1,234'", "--decimal"]),
         (["1.5", "2,5"], ["row 2", "decimal mark"]),
-        (["$1", "€2"], ["row 2", "another currency"]),
+        (["$1", "€2"], ["row 2", "other units"]),
         (["1", "0x10"], ["row 2", "'0x10' is not a number"]),
         (["1", "1_000"], ["row 2", "not a number"]),
         (["1", "1,23,4"], ["row 2", "not a number"]),

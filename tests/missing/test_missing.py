@@ -78,7 +78,6 @@ def test_na_tokens_match_by_value_and_are_remembered(shell):
 
 def test_a_likely_code_for_missing_is_pointed_out(shell):
     text = "x\n" + "\n".join(map(str, [*np.linspace(0.5, 30, 200), *[-200] * 20]))
-    assert "--na -200" in shell("fit -t zscore x", text).errors
     assert shell("inspect", text).text.count("--na -200") == 2
 
 

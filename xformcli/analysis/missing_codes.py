@@ -1,25 +1,66 @@
 """Numbers such as -999, which stand for a missing value."""
 
 import re
+from typing import NamedTuple
+
+import numpy as np
 
 from xformcli.summary.column import Summary
 
+# What instruments and surveys write: -999, -9999.9, -9.99, -7999, -9900, 9999998, -8888, -32768.
+_NINES = re.compile(
+    r"-?(?=(\D*9){3})9+(\.9+|\.25|[78])?|-[1-8]9{3,}|-9{2,}0*|-(8{3,}|7{3,}|3276[78])"
+)
+_LESS_TELLING = re.compile(r"-?9(\.9)?|-?9[89](\.9)?|99[78]|-[1-9]0+|8{3,}|7{3,}|32767|65535")
+_FREQUENT, _FREQUENT_SHARE, _MOST_AT_AN_END = 3, 0.002, 3
+
+
+class Code(NamedTuple):
+    text: str
+    is_certain: bool
+
+
+def missing_codes(summary: Summary) -> list[Code]:
+    """Extremes that stand apart from the other values, and that people would pick."""
+    if len(summary.values) < 3:
+        return []
+    return [*_at_one_end(summary, slice(None)), *_at_one_end(summary, slice(None, None, -1))]
+
+
+def _at_one_end(summary: Summary, inward: slice) -> list[Code]:
+    values, weights = summary.values[inward], summary.weights[inward]
+    texts = [_spelled(value) for value in values[: min(_MOST_AT_AN_END, len(values) - 2)].tolist()]
+    for count in range(len(texts), 0, -1):
+        codes, rest = texts[:count], values[count:]
+        are_nines = all(_NINES.fullmatch(each) for each in codes)
+        is_picked = all(_NINES.fullmatch(each) or _LESS_TELLING.fullmatch(each) for each in codes)
+        only_negative = values[count - 1] < 0 <= rest[0]
+        if not (is_picked or (only_negative and count == 1 and values[0].is_integer())):
+            continue
+        gap, width = abs(rest[0] / 2 - values[count - 1] / 2), abs(rest[-1] / 2 - rest[0] / 2)
+        # How far the next few values reach shows what an ordinary gap is at this end.
+        stretch = abs(rest[min(len(rest) // 4 + 1, 11)] / 2 - rest[0] / 2)
+        rows = float(np.sum(weights[:count]))
+        is_frequent = rows >= max(_FREQUENT, 0 if are_nines else _FREQUENT_SHARE * summary.count)
+        if values[0] < 0 and are_nines:
+            is_far = gap > width or (only_negative and gap > 5 * stretch)
+        elif values[0] <= -200 and is_picked:
+            is_far = gap > 3 * width or (only_negative and gap > 20 * stretch)
+        else:
+            is_far = are_nines and count == 1 and gap > 5 * width
+        is_telling = are_nines or only_negative
+        is_apart = gap > (
+            stretch if is_telling and is_picked else 5 * stretch if is_telling else 2 * width
+        )
+        if (is_frequent and is_apart) or is_far:
+            return [Code(each, bool(is_frequent and is_far)) for each in codes]
+    return []
+
+
+def _spelled(value: float) -> str:
+    """To seven digits, since a float32 has no more."""
+    return f"{value:.0f}" if value.is_integer() else f"{value:.7g}"
+
 
 def likely_missing_code(summary: Summary) -> float | None:
-    """A frequent extreme that stands apart, and is a number that people would pick."""
-    values, weights = summary.values, summary.weights
-    if len(values) < 6:
-        return None
-    for end, inward in ((0, 1), (-1, -1)):
-        value, rest = float(values[end]), values[1:] if end == 0 else values[:-1]
-        if weights[end] < max(3, 0.002 * summary.count) or not value.is_integer():
-            continue
-        gap = abs(values[end + inward] - value)
-        next_stretch = abs(
-            values[end + inward * min(len(rest) // 4 + 2, 12)] - values[end + inward]
-        )
-        is_conventional = bool(re.fullmatch(r"-?9{2,}8?|-[1-9]0{2,}", f"{value:.0f}"))
-        only_negative = end == 0 and value < 0 <= rest[0]
-        if (is_conventional and gap > next_stretch) or (only_negative and gap > 5 * next_stretch):
-            return value
-    return None
+    return next((float(code.text) for code in missing_codes(summary)), None)

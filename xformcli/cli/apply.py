@@ -23,17 +23,22 @@ if TYPE_CHECKING:
     )
 )
 @options.params
+@options.aliases
 @options.writing
 @options.reading
 @options.running
 def apply(
-    params_path: str, writing: WriteOptions, reading: ReadOptions, running: RunOptions
+    params_path: str,
+    aliases: tuple[str, ...],
+    writing: WriteOptions,
+    reading: ReadOptions,
+    running: RunOptions,
 ) -> None:
     """Apply a params file to new data, without refitting."""
     from xformcli.passes.rewriting.apply import Applier
 
     make_editor = partial(Applier, invalid=writing.invalid, na=reading.na)
-    rewrite(params_path, make_editor, "transform", writing, reading, running)
+    rewrite(params_path, make_editor, "transform", writing, reading, running, aliases)
 
 
 def rewrite(
@@ -43,6 +48,7 @@ def rewrite(
     writing: WriteOptions,
     reading: ReadOptions,
     running: RunOptions,
+    aliases: tuple[str, ...] = (),
 ) -> None:
     """All that `apply` and `invert` do alike."""
     from xformcli.cli import session
@@ -52,7 +58,9 @@ def rewrite(
     targets = session.Targets([destination.path], writing.overwrite)
     # Parquet needs each column's type before its first row, which takes a pass of its own.
     many_passes = destination.needs_types
-    params, table = session.open_with_params(params_path, reading, running, targets, many_passes)
+    params, table = session.open_with_params(
+        params_path, reading, running, targets, many_passes, aliases
+    )
     editor = make_editor(params, table)
     with session.started(running, destination.path) as runner:
         written = files.rewrite(params, editor, table, destination, runner)

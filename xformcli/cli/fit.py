@@ -1,6 +1,8 @@
 """`xform fit`"""
 
 import os
+import re
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
@@ -53,6 +55,19 @@ if TYPE_CHECKING:
 )
 @click.option("--by", multiple=True, metavar="COLUMNS", help="Fit each group of rows on its own.")
 @click.option(
+    "--fit-where",
+    multiple=True,
+    metavar="CONDITION",
+    help="Fit only on the rows that meet 'COLUMN OP VALUE', and write them all. "
+    "OP is =, !=, <, <=, > or >=. Repeats, as and.",
+)
+@click.option(
+    "--rules",
+    type=options.PATH,
+    metavar="FILE",
+    help="Read rules from a TOML file. Those given here win.",
+)
+@click.option(
     "--suffix",
     default="",
     metavar="S",
@@ -78,6 +93,8 @@ def fit(
     exclude: tuple[str, ...],
     target: tuple[str, ...],
     by: tuple[str, ...],
+    fit_where: tuple[str, ...],
+    rules: str | None,
     suffix: str,
     indicator: bool,
     params_path: str | None,
@@ -93,18 +110,29 @@ def fit(
     names or quoted globs. With no -t and no -m, the rule is -t auto '*'.
     """
     from xformcli.cli import session
+    from xformcli.cli.hints import naming_shell_mistakes
     from xformcli.engine.heap import release_freed_memory
+    from xformcli.files.listing import single_source
     from xformcli.files.outputs import Outputs, is_folder
     from xformcli.passes.fitting.fit import fit as fit_table
+    from xformcli.passes.fitting.preview import Preview, preview_of
     from xformcli.passes.fitting.saving import write_fit
     from xformcli.plan import Request, parse_fill, parse_transform
-    from xformcli.views.outcome import print_fit, shape_changes
+    from xformcli.views.outcome import print_fit
 
     request = Request(
         [parse_transform(*rule) for rule in transform],
         [parse_fill(*rule) for rule in missing],
-        exclude, target, by, reading.na, suffix, indicator, writing.invalid or "error",
+        exclude, target, by, reading.na, suffix, indicator, writing.invalid or "",
+        fit_where, reading.as_is,
     )  # fmt: skip
+    if rules:
+        from xformcli.plan.rules_file import over_rules_file
+
+        request, jobs = over_rules_file(request, rules, session.read_rules(rules))
+        running = replace(running, jobs=running.jobs or jobs)
+        reading = replace(reading, na=request.na, as_is=request.as_is)
+    request = replace(request, invalid=request.invalid or "error")
     destination = None if params_only else session.destination_of(writing, running)
     if params_path is None:
         params_path = _beside(writing.output)
@@ -113,11 +141,15 @@ def fit(
     output = destination.path if destination else None
     targets = session.Targets([params_path, output, report], writing.overwrite)
     keys = [name for each in request.by for name in each.split(",")]
-    table = session.open_input(reading, running, targets, many_passes=True, keys=keys)
+    keys += (re.split("[<>!=]", each)[0].strip() for each in request.fit_where)
+    typed = [*(("-t", *each) for each in transform), *(("-m", *each) for each in missing)]
+    also_read = [single_source(rules)] if rules else []
+    with naming_shell_mistakes(typed, reading.inputs):
+        table = session.open_input(reading, running, targets, True, keys, also_read)
 
     with session.started(running, output) as runner, Outputs() as outputs:
 
-        def fit_and_look() -> tuple["FitResult", dict[int, list[str]]]:
+        def fit_and_look() -> tuple["FitResult", Preview | None]:
             """The summaries end with this call, which leaves their memory to the write pass."""
             fitted, survey = fit_table(table, request, runner, will_write=bool(destination))
             if report:
@@ -125,13 +157,14 @@ def fit(
                 from xformcli.views.sections import of_fit
 
                 write_report(report, f"xform fit: {table.name}", of_fit(fitted, survey), outputs)
-            return fitted, {} if running.quiet else shape_changes(fitted, survey)
+            return fitted, None if running.quiet else preview_of(fitted.plan, fitted.params, survey)
 
-        fitted, shapes = fit_and_look()
+        with naming_shell_mistakes(typed, reading.inputs):
+            fitted, preview = fit_and_look()
         release_freed_memory()
         written = write_fit(fitted, table, destination, params_path, runner, outputs)
-    if not running.quiet:
-        print_fit(fitted, shapes, table, written, params_path)
+    if preview:
+        print_fit(fitted, preview, table, written, params_path)
 
 
 def _beside(output: str) -> str | None:

@@ -13,6 +13,7 @@ from xformcli.core import limits
 from xformcli.core.options import (
     DELIMITER_NAMES,
     INVALID_MODES,
+    WHITESPACE,
     ReadOptions,
     RunOptions,
     WriteOptions,
@@ -29,7 +30,7 @@ def _gathered(keyword: str, kind: type[Any], *options: Decorator) -> Decorator:
     def decorate(command: Any) -> Any:
         @wraps(command)
         def gathering(**given: Any) -> Any:
-            own = {each.name: given.pop(each.name) for each in fields(kind)}
+            own = {each.name: given.pop(each.name) for each in fields(kind) if each.name in given}
             return command(**given, **{keyword: kind(**own)})
 
         return reduce(lambda decorated, option: option(decorated), reversed(options), gathering)
@@ -45,9 +46,9 @@ def _report(context: click.Context, _option: object, path: str | None) -> str | 
     return path
 
 
-def _delimiter(_context: object, _option: object, value: str | None) -> str | None:
-    if value is None:
-        return None
+def _delimiter(_context: object, option: click.Parameter, value: str | None) -> str | None:
+    if value is None or (value == WHITESPACE and option.name == "delimiter"):
+        return value
     value = {**DELIMITER_NAMES, r"\t": "\t"}.get(value.lower(), value)
     if len(value) != 1 or not value.isascii() or value.isalnum() or value in '"\r\n.+-[]':
         raise click.BadParameter(f"give one separator, or one of {', '.join(DELIMITER_NAMES)}")
@@ -77,7 +78,7 @@ reading = _gathered(
         "--delimiter",
         metavar="CHAR",
         callback=_delimiter,
-        help="The input's separator: a character, or a name such as tab.",
+        help="The input's separator: a character, a name such as tab, or whitespace.",
     ),
     click.option("--decimal", type=click.Choice([".", ","]), help="The input's decimal mark."),
     click.option(
@@ -99,6 +100,14 @@ reading = _gathered(
         help="Skip the last N lines.",
     ),
     click.option("--no-header", is_flag=True, help="Name the columns column1, column2 and so on."),
+    click.option(
+        "--header-rows",
+        type=click.IntRange(1, limits.HEADER_ROWS),
+        metavar="N",
+        help="Take the names from the first of N lines, and skip the others.",
+    ),
+    click.option("--skip-empty-rows", is_flag=True, help="Skip rows of bare separators."),
+    click.option("--as-is", is_flag=True, help="Take totals, codes and the like as data."),
 )
 running = _gathered(
     "running",
@@ -132,12 +141,17 @@ writing = _gathered(
     click.option(
         "--out-delimiter", metavar="CHAR", callback=_delimiter, help="The output's separator."
     ),
+    click.option(
+        "--compression",
+        type=click.Choice(["zstd", "snappy", "gzip", "brotli", "lz4", "none"]),
+        help="The codec of new Parquet columns. The default is the input's.",
+    ),
     click.option("--overwrite", is_flag=True, help="Replace an output folder that xform wrote."),
     click.option(
         "--invalid",
         type=click.Choice(INVALID_MODES),
-        help="At a value that cannot be transformed: stop, blank it, or take the nearest "
-        "fitted value. The default is the fit's choice, or error.",
+        help="At a value that cannot be transformed: stop, blank it (text too), or take the "
+        "nearest fitted value. The default is the fit's choice, or error.",
     ),
 )
 params = click.option(
@@ -149,6 +163,13 @@ params = click.option(
     metavar="P",
     help="The params file that fit wrote.",
 )
+aliases = click.option(
+    "--as",
+    "aliases",
+    multiple=True,
+    metavar="NAME=FITTED",
+    help="Treat the column NAME as the fitted column FITTED. Repeats.",
+)
 exclude = click.option(
     "-x", "--exclude", multiple=True, metavar="COLUMNS", help="Leave these columns out. Repeats."
 )
@@ -157,6 +178,6 @@ report = click.option(
     type=PATH,
     metavar="FILE",
     callback=_report,
-    help="Draw histograms and QQ plots in a .html or .png file.",
+    help="Draw histograms and QQ plots in a .html, .png, .svg or .pdf file.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

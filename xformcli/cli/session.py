@@ -5,6 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
+import pyarrow as pa
+
+from xformcli.core import limits
 from xformcli.core.errors import UsageError
 from xformcli.core.options import STANDARD_STREAM, ReadOptions, RunOptions, WriteOptions
 from xformcli.engine import Runner
@@ -15,6 +18,7 @@ from xformcli.files.sources import Source
 from xformcli.formats.destination import Destination
 from xformcli.formats.opening import open_table
 from xformcli.params import Params
+from xformcli.passes.aliases import read_aliases, with_aliases
 from xformcli.passes.stored import read_params
 from xformcli.table import Table
 
@@ -38,6 +42,15 @@ def destination_of(writing: WriteOptions, running: RunOptions) -> Destination:
     return destination
 
 
+def read_rules(path: str) -> bytes:
+    source = single_source(path)
+    with source.explaining_errors(), source.open() as stream:
+        data = stream.read(limits.RULES_BYTES + 1)
+    if len(data) > limits.RULES_BYTES:
+        raise UsageError(f"the rules file is over the limit of {limits.RULES_BYTES >> 20} MB")
+    return data
+
+
 def open_input(
     reading: ReadOptions,
     running: RunOptions,
@@ -58,15 +71,21 @@ def open_input(
 
 
 def open_with_params(
-    params_path: str, reading: ReadOptions, running: RunOptions, targets: Targets, many_passes: bool
+    params_path: str,
+    reading: ReadOptions,
+    running: RunOptions,
+    targets: Targets,
+    many_passes: bool,
+    aliases: Sequence[str] = (),
 ) -> tuple[Params, Table]:
     """A params file, and the input as that file says to read it."""
     if params_path == STANDARD_STREAM and params_path in (reading.inputs or [params_path]):
         raise UsageError("the params file and the table cannot both be standard input")
     source = single_source(params_path)
     params = read_params(source)
-    keys = {*params.by, *params.columns}
-    return params, open_input(reading, running, targets, many_passes, keys, [source])
+    keys, reading = {*params.by, *params.columns}, params.csv.reading(reading)
+    table = open_input(reading, running, targets, many_passes, keys, [source])
+    return params, with_aliases(params, table, read_aliases(params, table, aliases))
 
 
 @contextmanager
@@ -85,5 +104,6 @@ def started(running: RunOptions, output: str | None = None) -> Iterator[Runner]:
             runner: Runner = ClusterRunner(running.cluster, display)
         else:
             runner = Runner(running.jobs, display)
+        pa.set_cpu_count(runner.jobs)  # Arrow decodes and encodes Parquet on threads of its own
         with runner:
             yield runner

@@ -5,7 +5,18 @@ from dataclasses import dataclass
 STANDARD_STREAM = "-"
 INVALID_MODES = ("error", "missing", "clip")
 DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
+WHITESPACE = "whitespace"
 DEFAULT_MAX_DRIFT = 0.1
+
+
+@dataclass(frozen=True)
+class SkippedLines:
+    """What `fit` was told to skip, so that a later file loses such lines and no others."""
+
+    header: tuple[str, ...] = ()
+    """The names, if lines above them were skipped."""
+    outlines: tuple[str, ...] = ()
+    """Of the lines under the header and at the foot."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +29,10 @@ class ReadOptions:
     skip: int | None = None
     skip_footer: int | None = None
     no_header: bool = False
+    header_rows: int | None = None
+    skip_empty_rows: bool = False
+    as_is: bool = False
+    skipped_at_fit: SkippedLines | None = None
 
 
 @dataclass(frozen=True)
@@ -32,5 +47,6 @@ class WriteOptions:
     output: str = STANDARD_STREAM
     to: str | None = None
     out_delimiter: str | None = None
+    compression: str | None = None
     overwrite: bool = False
     invalid: str | None = None

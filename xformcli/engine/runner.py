@@ -13,7 +13,7 @@ from xformcli.engine.cache import NumberCache
 from xformcli.engine.heap import release_freed_memory
 from xformcli.engine.job import Fold, Job, State, Write
 from xformcli.engine.window import available_cores, in_order
-from xformcli.numbers import Numbers, note_findings
+from xformcli.numbers import Numbers
 from xformcli.table import Block, BlockFindings, Chunk, Findings, Part, Place
 
 _BYTES_A_JOB = 12 << 20
@@ -74,7 +74,7 @@ class Runner:
             number, chunk = task
             block, found = chunk.read(), BlockFindings()
             numbers = self._numbers(job, block, number)
-            note_findings(block, numbers, found)
+            job.reader.note_findings(block, numbers, found)
             try:
                 return number, block, found, job.read(block, numbers, found)
             except CellError as error:

@@ -3,5 +3,5 @@
 from xformcli.numbers.columns import Numbers
 from xformcli.numbers.faults import mark_error, text_error
 from xformcli.numbers.glance import mostly_text
-from xformcli.numbers.reader import NumberReader, first_blocks, note_findings
+from xformcli.numbers.reader import Foreknown, NumberReader, first_blocks
 from xformcli.numbers.spelling import COMMA, PERCENT, POINT, Style, Unit, is_number, is_word

@@ -9,7 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from xformcli.core.arrays import Floats, Ints, Mask, run_starts
-from xformcli.numbers.spelling import COMMA, POINT, Style, Unit, is_ambiguous, read_cell, sole_mark
+from xformcli.numbers.spelling import (
+    BARE,
+    COMMA,
+    POINT,
+    Style,
+    Unit,
+    is_ambiguous,
+    read_cell,
+    sole_mark,
+)
 from xformcli.numbers.tokens import MissingTokens
 from xformcli.table import buffers, storage_of, text
 
@@ -23,6 +32,8 @@ class Notation(NamedTuple):
     mark: str | None = None
     """The decimal mark, once it is settled."""
     doubts_points: bool = False
+    is_accounting: bool = False
+    """Whether its amounts are known to be padded, so that a padded dash is zero."""
 
 
 class Numbers(NamedTuple):
@@ -91,7 +102,10 @@ def _cast(cells: pa.Array, columns: int, notation: Notation) -> list[Numbers] | 
             POINT if (each == ord(".")).any() else None
             for each in np.split(data, offsets[:: values.shape[1]][1:-1])
         ]
-    return [Numbers(each, {}, None, mark) for each, mark in zip(values, marks, strict=True)]
+    return [
+        Numbers(each, {BARE: int(is_bare.argmax())} if is_bare.any() else {}, None, mark)
+        for each, is_bare, mark in zip(values, np.abs(values) > 0, marks, strict=True)
+    ]
 
 
 def _to_doubles(cells: pa.Array) -> pa.Array | None:
@@ -107,18 +121,27 @@ def _read_each(cells: pa.Array, notation: Notation) -> Numbers:
     spellings = [read_cell(b"" if cell.strip().lower() in words else cell) for cell in distinct]
     mark = notation.mark or next(filter(None, map(sole_mark, spellings)), None)
     used, grouping = (COMMA, b".") if mark == COMMA else (POINT, b",")
+    values = np.array([each.values.get(used, math.nan) for each in spellings], dtype=np.float64)
+    values = _blank_tokens(values, notation.missing)
     firsts: dict[Style | Unit, int] = {}
     for code, (cell, spelling) in enumerate(zip(distinct, spellings, strict=True)):
-        for style in spelling.styles if spelling.values else ():
+        styles: list[Style | Unit] = []
+        if spelling.values and used not in spelling.values:
+            styles = [Style.OTHER_MARK]
+        elif not mark and is_ambiguous(spelling) and (notation.doubts_points or b"," in cell):
+            styles = [Style.AMBIGUOUS]
+        elif math.isfinite(values[code]):
+            has_unit = any(isinstance(each, Unit) for each in spelling.styles)
+            styles = [*spelling.styles, *([] if has_unit or not values[code] else [BARE])]
+            styles += [Style.THOUSANDS] if grouping in cell else []
+            styles += [Style.PADDED] if cell.endswith(b" ") else []
+        for style in styles:
             firsts.setdefault(style, code)
-        if not mark and is_ambiguous(spelling) and (notation.doubts_points or b"," in cell):
-            firsts.setdefault(Style.AMBIGUOUS, code)
-        elif grouping in cell and math.isfinite(spelling.values.get(used, math.nan)):
-            firsts.setdefault(Style.THOUSANDS, code)
-    values = np.array([each.values.get(used, math.nan) for each in spellings], dtype=np.float64)
+    if (notation.is_accounting or Style.PADDED in firsts) and b"-" not in words:
+        values[[cell.endswith(b" ") and cell.strip() == b"-" for cell in distinct]] = 0
     unreadable = np.array([used not in each.values for each in spellings], dtype=bool)
     return Numbers(
-        _blank_tokens(values, notation.missing)[codes],
+        values[codes],
         {style: int((codes == code).argmax()) for style, code in firsts.items()},
         unreadable[codes] if unreadable.any() else None,
         mark,

@@ -12,7 +12,7 @@ from xformcli.core.reasons import Reason, Why
 from xformcli.numbers.columns import Notation, read_columns
 from xformcli.numbers.reader import first_blocks
 from xformcli.numbers.tokens import MissingTokens
-from xformcli.table import COLUMNS_AT_ONCE, Storage, Table
+from xformcli.table import COLUMNS_AT_ONCE, Table
 from xformcli.table.labels import labels
 from xformcli.table.text import as_text
 
@@ -24,14 +24,15 @@ def mostly_text(
     table: Table, positions: Collection[int], na: tuple[str, ...]
 ) -> dict[int, Reason | None]:
     """Those that are, each with a reason where the user may have expected numbers."""
-    spelled = [at for at in positions if table.storage(at) in (Storage.CELLS, Storage.STRINGS)]
+    spelled = [at for at in positions if table.storage(at).is_text]
     others = {*positions} - {*spelled}
     found: dict[int, Reason | None] = {
         at: None for at in others if not table.storage(at).is_numeric
     }
     if not spelled:
         return found
-    block, notation = next(first_blocks(table.parts[0], spelled)), Notation(MissingTokens(na))
+    notation = Notation(MissingTokens(na))
+    block = next(first_blocks(table.parts[0], spelled))
     for some in in_lots(spelled, COLUMNS_AT_ONCE):
         samples = [as_text(block.cells(at)[:_SAMPLE_ROWS]) for at in some]
         for at, numbers in zip(some, read_columns(samples, notation, False), strict=True):

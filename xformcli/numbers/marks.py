@@ -77,3 +77,10 @@ def typed_number(typed: str, mark: str | None, is_doubted: bool = False) -> floa
     if not mark and (is_doubted or COMMA in typed):
         raise UsageError(f"{quote(typed)} {COULD_BE_EITHER}", ASK_FOR_THE_MARK)
     return spelling.values[mark or POINT]
+
+
+def with_point(typed: str, mark: str | None, is_doubted: bool) -> str:
+    """An option as it was typed, or respelled where a decimal point would misread it."""
+    number = typed_number(typed, mark, is_doubted)
+    is_changed = is_ambiguous(read_cell(encode(typed))) and number != typed_number(typed, POINT)
+    return repr(number) if is_changed else typed

@@ -1,6 +1,7 @@
 """Floats as CSV text, in the shortest form that reads back exactly."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 
 import numpy as np
 import orjson
@@ -25,6 +26,18 @@ def format_rows(columns: Sequence[Floats], delimiter: bytes, mark: bytes) -> pa.
         picks = buffers.view(coded.indices, np.int32).reshape(-1, len(columns))
         return buffers.gather(_format(distinct, 1, delimiter, mark), picks)
     return _format(values, len(columns), delimiter, mark)
+
+
+def format_percentages(values: Floats, mark: str) -> pa.Array:
+    spelled = (
+        f"{Decimal(repr(value)).scaleb(2):f}%".replace(".", mark) for value in values.tolist()
+    )
+    return buffers.from_cells(
+        [
+            None if gap else each.encode()
+            for each, gap in zip(spelled, np.isnan(values), strict=True)
+        ]
+    )
 
 
 def format_fills(values: Floats, mark: str, keeps_zero: bool = False) -> pa.Array:

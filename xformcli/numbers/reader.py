@@ -3,16 +3,31 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing
-from typing import Any
+from typing import Any, NamedTuple
 
 from xformcli.core.arrays import in_lots
 from xformcli.numbers import marks
 from xformcli.numbers.columns import Notation, Numbers, read_columns
 from xformcli.numbers.spelling import Style
-from xformcli.numbers.tokens import MissingTokens
-from xformcli.table import COLUMNS_AT_ONCE, Block, BlockFindings, Part, Seen, Storage, Table
+from xformcli.numbers.tokens import MissingTokens, missing_tokens
+from xformcli.table import COLUMNS_AT_ONCE, Block, BlockFindings, Part, Seen, Table
 
 _PEEKS_INTO_A_PIPE = 256
+
+
+class Foreknown(NamedTuple):
+    """What is known of a column before a file is read, from a params file or a rule."""
+
+    na: tuple[str, ...] = ()
+    marks: Mapping[str, str] = {}
+    """The decimal marks that `fit` found, by delimiter."""
+    may_group_thousands: bool = True
+    """False for transformed values, which xform writes with no separators."""
+    is_accounting: bool = False
+    blanks_text: bool = False
+
+
+_NOTHING_KNOWN = Foreknown()
 
 
 class NumberReader:
@@ -23,28 +38,54 @@ class NumberReader:
         table: Table,
         positions: Collection[int],
         na: tuple[str, ...],
-        stored: Mapping[int, Mapping[str, str]] | None = None,
+        known: Mapping[int, Foreknown] | None = None,
+        tokens_are_typed: bool = False,
     ) -> None:
-        """`stored` has the marks that `fit` found, by position and then by delimiter."""
-        self.missing = MissingTokens(na)
-        self._given, self._stored = table.options.decimal, stored or {}
+        """`positions` are to be read as numbers. `na` is as a user typed it; the tokens that are
+        `known` come from a params file, unless `tokens_are_typed`.
+        """
+        self._given, self._known, self.na = table.options.decimal, dict(known or {}), na
         self._proved: dict[tuple[int, int], str | None] = {}
-        spelled = [at for at in positions if table.storage(at) in (Storage.CELLS, Storage.STRINGS)]
-        self.reads_text = bool(spelled)
+        self._accounting = {at for at, each in self._known.items() if each.is_accounting}
+        spelled = [at for at in positions if table.storage(at).is_text]
+        self.reads_text, self._first = bool(spelled), table.parts[0]
         # An output needs the first part's marks, and a pipe can be searched only before it is read.
         for part in table.parts if spelled else ():
-            if part is table.parts[0] or not (part.source and part.source.is_shareable):
+            if part is self._first or not (part.source and part.source.is_shareable):
                 self._search(part, spelled, until_proved=False)
+        self.na = tuple(self.settled(token, positions) for token in na)
+        for at, each in self._known.items() if tokens_are_typed else ():
+            self._known[at] = each._replace(
+                na=tuple(self.settled(token, [at]) for token in each.na)
+            )
+
+    def settled(self, typed: str, positions: Collection[int]) -> str:
+        """A number from an option, read as these columns are, and spelled with a decimal point."""
+        proved = {self.mark(self._first, at) for at in positions} - {None}
+        mark = self._given or (proved.pop() if len(proved) == 1 else None)
+        return marks.with_point(typed, mark, marks.doubts_points(self._first.convention))
 
     def mark(self, part: Part, position: int) -> str | None:
         """The column's decimal mark in this file, as far as it is known."""
-        stored = marks.stored_mark(part.convention, self._stored.get(position, {}))
-        return self._notation(part, position).mark or stored
+        proved = self._given or self._proved.get((part.placement.number, position))
+        return proved or marks.stored_mark(part.convention, self._of(position).marks)
+
+    def own_na(self, position: int) -> tuple[str, ...]:
+        return self._of(position).na
+
+    def missing(self, position: int) -> MissingTokens:
+        return missing_tokens((*self._of(position).na, *self.na))
+
+    def _of(self, position: int) -> Foreknown:
+        return self._known.get(position, _NOTHING_KNOWN)
 
     def _notation(self, part: Part, position: int) -> Notation:
-        mark = self._given or self._proved.get((part.placement.number, position))
-        is_doubted = marks.doubts_points(part.convention, self._stored.get(position))
-        return Notation(self.missing, mark, is_doubted)
+        return Notation(
+            self.missing(position),
+            self._given or self._proved.get((part.placement.number, position)),
+            marks.doubts_points(part.convention, self._of(position).marks),
+            position in self._accounting,
+        )
 
     def _read(
         self, block: Block, positions: Iterable[int], find_codes: bool = False
@@ -87,10 +128,29 @@ class NumberReader:
                 mark = self.mark(part, position)
             elif mark and not self._given:
                 mark = self._proved[key] = self._proved.get(key) or mark
+            if Style.PADDED in numbers.styles:
+                self._accounting.add(position)
             if mark != numbers.mark:
                 notation = self._notation(part, position)._replace(mark=mark)
-                (read[position],) = read_columns([block.cells(position)], notation, find_codes)
+                (again,) = read_columns([block.cells(position)], notation, find_codes)
+                is_trusted = self._proved.get(key) or self._of(position).may_group_thousands
+                read[position] = (
+                    again if is_trusted or Style.THOUSANDS not in again.styles else numbers
+                )
         return read
+
+    def note_findings(
+        self, block: Block, read: Mapping[int, Numbers], found: BlockFindings
+    ) -> None:
+        convention = block.part.convention
+        for position, numbers in read.items():
+            for style, row in numbers.styles.items():
+                found.first_rows[position, style] = row
+            if numbers.unreadable is not None:
+                note = found.count if self._of(position).blanks_text else found.find
+                note(position, Seen.TEXT, numbers.unreadable)
+            if numbers.mark and convention:
+                found.counts[position, marks.MarkInUse(convention, numbers.mark)] = block.rows
 
 
 def first_blocks(part: Part, positions: Collection[int]) -> Iterator[Block]:
@@ -100,14 +160,3 @@ def first_blocks(part: Part, positions: Collection[int]) -> Iterator[Block]:
             if number == _PEEKS_INTO_A_PIPE and part.source and not part.source.rereadable:
                 return
             yield chunk.read()
-
-
-def note_findings(block: Block, read: Mapping[int, Numbers], found: BlockFindings) -> None:
-    convention = block.part.convention
-    for position, numbers in read.items():
-        for style, row in numbers.styles.items():
-            found.first_rows[position, style] = row
-        if numbers.unreadable is not None:
-            found.find(position, Seen.TEXT, numbers.unreadable)
-        if numbers.mark and convention:
-            found.counts[position, marks.MarkInUse(convention, numbers.mark)] = block.rows

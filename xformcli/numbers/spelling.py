@@ -26,6 +26,10 @@ _CELL = re.compile(
     % {b"space": _SPACE, b"sign": _SIGN, b"currency": _CURRENCY}
 )
 _SIGNS = re.compile(rb"(%s)|(%s)|([+()%%])" % (_MINUS, _CURRENCY))
+_ACCOUNTING_DASH = re.compile(
+    rb"(%(currency)s)%(space)s*%(minus)s|%(minus)s%(space)s*(%(currency)s)"
+    % {b"space": _SPACE, b"minus": _MINUS, b"currency": _CURRENCY}
+)
 _FULL_WIDTH = b"\xef\xbc"
 _NOT_DIGITS = re.compile(rb"\D")
 _INFINITY = re.compile(rb"[+-]?inf(inity)?", re.IGNORECASE)
@@ -49,16 +53,19 @@ class Style(Enum):
     THOUSANDS = auto()
     AMBIGUOUS = auto()
     """Its separator could be a decimal mark or could group thousands, and nothing says which."""
+    OTHER_MARK = auto()
+    """It is a number, but only with the decimal mark that its column does not have."""
+    PADDED = auto()
     LEADING_ZEROS = auto()
     LONG_DIGITS = auto()
 
 
 class Unit(NamedTuple):
     sign: str
-    """A currency's, or the percent sign."""
+    """A currency's, the percent sign, or nothing for a bare number other than zero."""
 
 
-PERCENT = Unit("%")
+PERCENT, BARE = Unit("%"), Unit("")
 
 
 class Spelling(NamedTuple):
@@ -73,11 +80,13 @@ def read_cell(cell: bytes) -> Spelling:
     bare = cell.strip()
     if bare.lower() in MISSING_WORDS:
         return Spelling({POINT: math.nan, COMMA: math.nan})
+    if dash := _ACCOUNTING_DASH.fullmatch(bare):
+        return Spelling({POINT: 0.0, COMMA: 0.0}, (_currency(dash[1] or dash[2]),))
     if not (match := _CELL.fullmatch(bare)):
         infinite = _INFINITY.fullmatch(bare)
         return Spelling(dict.fromkeys(_DIGITS, float(bare)) if infinite else {})
     found = _SIGNS.findall(match["before"] + match["after"])
-    currencies = [Unit(decode(currency)) for _, currency, _ in found if currency]
+    currencies = [_currency(currency) for _, currency, _ in found if currency]
     marks = b"".join(b"-" if minus else other for minus, _, other in found)
     percent = b"%" in marks
     sign = marks.replace(b"%", b"")
@@ -92,6 +101,11 @@ def read_cell(cell: bytes) -> Spelling:
             values[mark] = -value if sign in (b"-", b"()") else value
     units = [PERCENT] if percent else currencies
     return Spelling(values, (*units, Style.PARENTHESES) if sign == b"()" else tuple(units))
+
+
+def _currency(sign: bytes) -> Unit:
+    """One spelling for each, whatever the file's encoding."""
+    return Unit(sign.decode("cp1252" if len(sign) == 1 else "utf-8").removeprefix("US"))
 
 
 def is_number(cell: bytes) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 
 import pyarrow as pa
@@ -33,3 +33,6 @@ class MissingTokens:
     def common_cells(self) -> pa.Array:
         words = product(MISSING_WORDS | self.words, (bytes.lower, bytes.upper, bytes.title))
         return buffers.from_cells(sorted({change(word) for word, change in words}))
+
+
+missing_tokens = lru_cache(MissingTokens)

@@ -8,7 +8,7 @@ import orjson
 
 from xformcli.core import limits
 from xformcli.core.errors import DataError
-from xformcli.params.model import FORMAT, Column, Fit, Params
+from xformcli.params.model import FORMAT, NAME_LISTS, Column, Fit, Params
 from xformcli.params.profile import profile_document
 from xformcli.params.steps import dump_step
 
@@ -47,7 +47,9 @@ def to_document(params: Params) -> dict[str, Any]:
                 for model in params.regressions
             ],
             csv=params.csv.to_document(),
+            **{key: list(getattr(params, key)) for key in NAME_LISTS},
         )
+        | ({} if params.units is None else {"units": params.units})
     )
 
 
@@ -62,12 +64,17 @@ def _without_empty(**entries: Any) -> dict[str, Any]:
 def _column(column: Column) -> dict[str, Any]:
     fit = column.fit
     return {
-        "missing": {"strategy": column.strategy.name, **_fill(fit)},
+        "missing": {
+            "strategy": column.strategy.name,
+            **_fill(fit),
+            **_without_empty(na=list(column.na)),
+        },
         "steps": [dump_step(step) for step in fit.steps],
         **_without_empty(
             range=fit.range,
             nonnegative=column.is_nonnegative,
             rule=column.rule,
+            pool=column.pool,
             auto=column.reason,
             text=column.is_text,
             target=column.is_target,

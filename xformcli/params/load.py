@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Mapping
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,12 @@ from xformcli.missing import AUTO, REGRESSION, STRATEGIES
 from xformcli.missing.base import Fill
 from xformcli.missing.regression import Regression
 from xformcli.params.csv_facts import CsvFacts
-from xformcli.params.model import FORMAT, Column, Fit, Params
+from xformcli.params.model import FORMAT, NAME_LISTS, Column, Fit, Params
 from xformcli.params.profile import read_profile
 from xformcli.params.steps import load_step
 
 _COLUMN_KEYS = (
-    *("missing", "steps", "range", "groups", "profile", "auto", "rule"),
+    *("missing", "steps", "range", "groups", "profile", "auto", "rule", "pool"),
     *("text", "target", "unfitted", "nonnegative"),
 )
 
@@ -72,9 +73,7 @@ def _params(root: Node) -> Params:
             f"is {root['format'].value}, newer than the {FORMAT} that this release reads",
             "Upgrade xform.",
         )
-    root.only(
-        ("format", "columns", "by", "na", "suffix", "indicator", "invalid", "regressions", "csv")
-    )
+    root.only(("format", *(each.name for each in fields(Params))))
     by = root.optional("by", Node.texts, ())
     columns = {name: _column(node, len(by)) for name, node in root["columns"].entries().items()}
     models = [_regression(node, columns) for node in root.optional("regressions", Node.items, [])]
@@ -93,13 +92,19 @@ def _params(root: Node) -> Params:
         root.optional(
             "csv", lambda node: CsvFacts.from_document(node, root["format"].value), CsvFacts()
         ),
+        root.optional("units", _texts_by_name, None),
+        *(root.optional(key, Node.texts, ()) for key in NAME_LISTS),
     )
+
+
+def _texts_by_name(node: Node) -> dict[str, str]:
+    return {name: each.text() for name, each in node.entries().items()}
 
 
 def _column(node: Node, key_length: int) -> Column:
     node.only(_COLUMN_KEYS)
     missing = node.optional(
-        "missing", lambda each: each.only(("strategy", "value")), Node({"strategy": "keep"})
+        "missing", lambda each: each.only(("strategy", "value", "na")), Node({"strategy": "keep"})
     )
     strategy = STRATEGIES[
         missing["strategy"].choice([name for name in STRATEGIES if name != AUTO.name])
@@ -129,12 +134,14 @@ def _column(node: Node, key_length: int) -> Column:
         whole,
         strategy,
         groups,
+        missing.optional("na", Node.texts, ()),
         is_text,
         node.optional("target", Node.flag, False),
         node.optional("unfitted", Node.flag, False),
         node.optional("nonnegative", Node.flag, False),
         node.optional("auto", Node.text, None),
         node.optional("rule", Node.text, None),
+        node.optional("pool", Node.integer, None),
         node.optional("profile", read_profile, None),
     )
 

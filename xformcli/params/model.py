@@ -11,6 +11,8 @@ from xformcli.params.profile import Profile
 from xformcli.steps.step import Step
 
 FORMAT = 2
+NAME_LISTS = ("text_keys", "seen", "targets", "fit_where")
+"""The last fields of `Params`, which are stored as plain lists of texts."""
 
 GroupKey = tuple[str, ...]
 
@@ -36,6 +38,8 @@ class Column:
     fit: Fit = field(default_factory=Fit)
     strategy: Strategy = KEEP
     groups: Mapping[GroupKey, Fit] = field(default_factory=dict)
+    na: tuple[str, ...] = ()
+    """Its own spellings of missing, besides those of every column."""
     is_text: bool = False
     is_target: bool = False
     is_unfitted: bool = False
@@ -46,6 +50,8 @@ class Column:
     """Why `auto` picked these steps."""
     rule: str | None = None
     """The rule that would fit these steps again, with `auto` replaced by its pick."""
+    pool: int | None = None
+    """A number that it shares with the columns that were given one fit with it."""
     profile: Profile | None = None
 
     @property
@@ -75,3 +81,11 @@ class Params:
     invalid: str = "error"
     regressions: tuple[Regression, ...] = ()
     csv: CsvFacts = field(default_factory=CsvFacts)
+    units: Mapping[str, str] | None = None
+    """The percent or currency sign of each column that had one; None if that was not recorded."""
+    text_keys: tuple[str, ...] = ()
+    """The `by` columns that were typed as strings, in which 3.1 is not 3.10."""
+    seen: tuple[str, ...] = ()
+    """Every column of the input."""
+    targets: tuple[str, ...] = ()
+    fit_where: tuple[str, ...] = ()

@@ -53,7 +53,7 @@ def decide(plan: Plan, table: Table, survey: Survey) -> Plan:
 def consults_target(plan: Plan, position: int) -> bool:
     """Whether a target has a say in what `auto` picks. A group's pick goes by its shape alone."""
     choice = plan.choices[position]
-    is_free = not (plan.by or choice.is_target or choice.why_only_scaled)
+    is_free = not (plan.by or choice.pool or choice.is_target or choice.why_only_scaled)
     return is_free and any(step.options.get("goal") == "model" for step in choice.steps[:1])
 
 

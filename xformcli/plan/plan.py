@@ -2,16 +2,18 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import TypeVar
 
 from xformcli.core.errors import UsageError, quote
-from xformcli.core.names import Names
 from xformcli.core.reasons import Reason, Why
 from xformcli.missing import DROP, KEEP
 from xformcli.missing.base import Strategy
+from xformcli.plan.conditions import Condition, parse_condition
 from xformcli.plan.matching import match_columns, named_columns
 from xformcli.plan.rules import FillRule, Request, StepRequest, TransformRule, parse_transform
-from xformcli.transforms import AUTO
+from xformcli.table import Table
+from xformcli.transforms import AUTO, NONE
 
 Rule = TypeVar("Rule", TransformRule, FillRule)
 
@@ -27,6 +29,8 @@ class Choice:
     fill: FillRule | None = None
     fill_by_glob: bool = False
     is_target: bool = False
+    pool: TransformRule | None = None
+    """The rule whose columns all get one fit, if it is such a rule that reaches this one."""
     is_text: bool = False
     why_text: Reason | None = None
     """Set where it is mostly numbers, and yet treated as text."""
@@ -38,12 +42,6 @@ class Choice:
     @property
     def strategy(self) -> Strategy:
         return self.fill.strategy if self.fill else KEEP
-
-    @property
-    def is_exact(self) -> bool:
-        return bool(
-            (self.steps and not self.steps_by_glob) or (self.fill and not self.fill_by_glob)
-        )
 
     def without_globs(self) -> "Choice":
         return replace(
@@ -69,6 +67,11 @@ class Choice:
         return bool((self.steps and not self.steps_by_glob) or numeric_fill)
 
     @property
+    def domain_ceiling(self) -> float:
+        kind, options = self.steps[0] if self.steps else (None, {})
+        return kind.domain_ceiling(options) if kind else float("inf")
+
+    @property
     def domain_floor(self) -> float:
         kind, options = self.steps[0] if self.steps else (None, {})
         return kind.domain_floor(options) if kind else float("-inf")
@@ -92,11 +95,12 @@ class Plan:
     """Numeric or mostly numeric columns that a glob covers and leaves."""
     globs: Sequence[tuple[str, Sequence[int]]]
     """Each rule that has only globs, and the columns that they cover."""
+    conditions: Sequence[Condition] = ()
 
 
-def make_plan(request: Request, index: Names) -> Plan:
+def make_plan(request: Request, table: Table) -> Plan:
     """From the names alone. `decide.py` narrows it, by what the columns hold."""
-    excluded = set(named_columns(request.exclude, index, "-x"))
+    index = table.index
     targets = named_columns(request.targets, index, "--target")
     by = named_columns(request.by, index, "--by")
     reserved = dict.fromkeys(targets, Why.TARGET) | dict.fromkeys(by, Why.GROUP_KEY)
@@ -112,24 +116,37 @@ def make_plan(request: Request, index: Names) -> Plan:
                 if named.setdefault(position, rule) is not rule:
                     raise _named_twice(index.names[position], named[position], rule)
             globbed |= dict.fromkeys(match.globbed, rule)
-            if not match.exact:
+            if not match.exact and rule.text != NONE:
                 globs.append((rule.columns, match.globbed))
         passed_over.update((at, Reason(reserved[at])) for at in {*globbed} & {*reserved} - {*named})
         every = {at: rule for at, rule in globbed.items() if at not in reserved} | named
-        return {at: (rule, at not in named) for at, rule in every.items() if at not in excluded}
+        return {at: (rule, at not in named) for at, rule in every.items()}
 
-    default = [] if request.transforms or request.fills else [parse_transform(AUTO, "*")]
-    transforms, fills = winners(request.transforms or default, "-t"), winners(request.fills, "-m")
+    layers = [request.underneath, request] if request.underneath else [request]
+    # A column that is named * must not take the default rule for itself.
+    every_column = next(glob for stars in count(1) if not index.candidates(glob := "*" * stars))
+    if not any(layer.transforms or layer.fills for layer in layers):
+        layers[0] = replace(layers[0], transforms=[parse_transform(AUTO, every_column)])
+    transforms, fills = dict[int, tuple[TransformRule, bool]](), dict[int, tuple[FillRule, bool]]()
+    excluded: set[int] = set()
+    for layer in layers:
+        transforms |= (own_transforms := winners(layer.transforms, "-t"))
+        fills |= (own_fills := winners(layer.fills, "-m"))
+        own = (*own_transforms.items(), *own_fills.items())
+        excluded -= {at for at, (_, by_glob) in own if not by_glob}
+        excluded |= set(named_columns(layer.exclude, index, "-x"))
     choices = {}
-    for at in sorted({*transforms, *fills}):
-        transform, by_glob = transforms.get(at, (None, False))
-        steps, (fill, fill_by_glob) = (
-            transform.steps if transform else (),
-            fills.get(at, (None, False)),
+    for at in sorted({*transforms, *fills} - excluded):
+        rule, by_glob = transforms.get(at, (None, False))
+        fill, fill_by_glob = fills.get(at, (None, False))
+        steps, pool = (rule.steps, rule if rule.pools else None) if rule else ((), None)
+        by_glob = by_glob and bool(steps)
+        choices[at] = Choice(
+            at, index.names[at], steps, by_glob, fill, fill_by_glob, at in targets, pool
         )
-        choices[at] = Choice(at, index.names[at], steps, by_glob, fill, fill_by_glob, at in targets)
         _check_role(choices[at], by)
-    return Plan(request, choices, by, targets, passed_over, globs)
+    conditions = [parse_condition(text, table) for text in request.fit_where]
+    return Plan(request, choices, by, targets, passed_over, globs, conditions)
 
 
 def _named_twice(name: str, first: Rule, second: Rule) -> UsageError:

@@ -12,10 +12,11 @@ from xformcli.missing.base import Strategy
 from xformcli.numbers import POINT
 from xformcli.numbers.marks import typed_number
 from xformcli.steps.tails import TAIL_CHOICES
-from xformcli.transforms import AUTO, TRANSFORMS
+from xformcli.transforms import AUTO, NONE, TRANSFORMS
 from xformcli.transforms.shared.base import Given, Transform
 
 MOST_STEPS = 20
+_POOL = re.compile(r"(?<=:)\s*pool=([^,+]*),?|,\s*pool=([^,+]*)")
 _COMMON_OPTIONS: dict[str, Callable[[Node], Any]] = {
     "standardize": Node.flag,
     "tails": lambda node: node.choice(TAIL_CHOICES),
@@ -32,6 +33,8 @@ class TransformRule(NamedTuple):
     text: str
     steps: tuple[StepRequest, ...]
     columns: str
+    pools: bool = False
+    """Whether all of its columns get one fit."""
 
 
 class FillRule(NamedTuple):
@@ -39,6 +42,7 @@ class FillRule(NamedTuple):
     strategy: Strategy
     value: str | None
     columns: str
+    na: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -52,14 +56,22 @@ class Request:
     suffix: str = ""
     indicator: bool = False
     invalid: str = "error"
+    fit_where: tuple[str, ...] = ()
+    as_is: bool = False
+    underneath: "Request | None" = None
+    """A rules file's rules and exclusions, which hold where the ones here do not reach."""
 
 
 def parse_transform(text: str, columns: str) -> TransformRule:
+    if text.strip() == NONE:
+        return TransformRule(text, (), columns)
+    # `pool` belongs to the rule, whichever step it is written on.
+    pools = [Node(_typed("".join(each)), "pool", UsageError).flag() for each in _POOL.findall(text)]
     # A plus before a digit is a number's own sign or exponent.
-    steps = tuple(map(parse_step, re.split(r"\+(?![\d.])", text)))
+    steps = tuple(map(parse_step, re.split(r"\+(?![\d.])", _POOL.sub("", text))))
     if len(steps) > MOST_STEPS:
         raise UsageError(f"a chain has {len(steps)} steps; the limit is {MOST_STEPS}")
-    return TransformRule(text, steps, columns)
+    return TransformRule(text, steps, columns, any(pools))
 
 
 def parse_step(text: str) -> StepRequest:
@@ -69,7 +81,9 @@ def parse_step(text: str) -> StepRequest:
             raise UsageError("auto takes no parameters but goal=model or goal=normal")
         return StepRequest(None, {"goal": listed.partition("=")[2].strip() or "model"})
     if name not in TRANSFORMS:
-        raise UsageError(f"unknown transform {quote(name)}", suggestion(name, [*TRANSFORMS, AUTO]))
+        raise UsageError(
+            f"unknown transform {quote(name)}", suggestion(name, [*TRANSFORMS, AUTO, NONE])
+        )
     kind, options = TRANSFORMS[name].kind, {}
     readers = {**kind.options, **_COMMON_OPTIONS}
     for pair in filter(None, listed.split(",")):
@@ -95,10 +109,15 @@ def parse_fill(text: str, columns: str) -> FillRule:
     name, _, listed = text.partition(":")
     if name not in STRATEGIES:
         raise UsageError(f"unknown strategy {quote(name)}", suggestion(name, STRATEGIES))
-    strategy = STRATEGIES[name]
-    key, _, value = listed.partition("=")
-    if strategy.takes_value and (key != "value" or not value):
+    # A value or a token may hold commas of its own.
+    pairs = [each.partition("=") for each in re.split(r",(?=(?:na|value)=)", listed) if each]
+    strategy, given = STRATEGIES[name], {key: value for key, _, value in pairs}
+    if strategy.takes_value and not given.get("value"):
         raise UsageError(f"{name} needs a value", f"Write {name}:value=0, for example.")
-    if listed and not strategy.takes_value:
-        raise UsageError(f"{name} takes no parameters")
-    return FillRule(text, strategy, value or None, columns)
+    known = ["value", "na"] if strategy.takes_value else ["na"]
+    if unknown := [key for key in given if key not in known]:
+        raise UsageError(
+            f"{name} has no parameter {quote(unknown[0])}", suggestion(unknown[0], known)
+        )
+    na = tuple(value for key, _, value in pairs if key == "na")
+    return FillRule(text, strategy, given.get("value"), columns, na)

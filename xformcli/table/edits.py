@@ -22,6 +22,8 @@ class Field(NamedTuple):
     role: Role = Role.COPY
     fills: Sequence[float] | Sequence[str] | None = None
     """All that a patch may put in, or None for any number."""
+    is_percent: bool = False
+    """Whether the source's cells, where they are text, are percentages."""
 
     @property
     def is_text(self) -> bool:

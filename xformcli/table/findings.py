@@ -29,6 +29,8 @@ class Seen(Enum):
     """Valid, but outside the fitted range."""
     POOLED = auto()
     """In a small or unseen group, and so given the whole table's fit."""
+    HELD_OUT = auto()
+    """A row that --fit-where leaves out of the fit."""
     TOTAL = auto()
 
 
@@ -100,6 +102,7 @@ class Findings:
     counts: Counter[Topic] = field(default_factory=Counter)
     firsts: dict[int, dict[Hashable, Sighting]] = field(default_factory=dict)
     invalid: dict[int, tuple[float, float]] = field(default_factory=dict)
+    skipped: dict[str, None] = field(default_factory=dict)
 
     def add_block(self, block: Block, found: BlockFindings, rows_before: int) -> list[int]:
         """Returns the columns in which something showed for the first time."""
@@ -112,6 +115,7 @@ class Findings:
                     cell_text(block.cells(position), row),
                     block.rows - row - 1 if is_near_end else None,
                 )
+        self.skipped |= dict.fromkeys(block.skipped)
         remarks = dict.fromkeys([*block.part.remarks, *block.remarks])
         self.merge(
             Findings(block.rows, block.blank_rows, remarks, found.counts, firsts, found.invalid)
@@ -122,6 +126,7 @@ class Findings:
         self.rows += later.rows
         self.blank_rows += later.blank_rows
         self.remarks |= later.remarks
+        self.skipped |= later.skipped
         self.counts.update(later.counts)
         for position, seen in later.firsts.items():
             ours = self.firsts.setdefault(position, {})
@@ -134,5 +139,9 @@ class Findings:
         return self.firsts.get(position, {}).get(what)
 
     @property
+    def rows_chosen(self) -> int:
+        return self.rows - self.counts[WHOLE_ROWS, Seen.HELD_OUT]
+
+    @property
     def rows_kept(self) -> int:
-        return self.rows - self.counts[WHOLE_ROWS, Seen.DROPPED]
+        return self.rows_chosen - self.counts[WHOLE_ROWS, Seen.DROPPED]

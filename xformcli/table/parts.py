@@ -29,6 +29,8 @@ class Block:
     """The wanted column at a position: an Arrow array, or a float64 NumPy array."""
     blank_rows: int = 0
     remarks: Sequence[str] = ()
+    skipped: Sequence[str] = ()
+    """Outlines of the lines around it that the user said to skip."""
 
     @property
     def part(self) -> "Part":
@@ -48,7 +50,8 @@ class Chunk(ABC):
     """Bytes in memory."""
     progress: int
     """Bytes of the source that it accounts for."""
-    is_last = False
+    is_first = is_last = False
+    """Within a text file."""
 
     @abstractmethod
     def decode(self) -> Block:
@@ -66,9 +69,9 @@ class Chunk(ABC):
         """In a file's last chunk: what --skip-footer needs to leave out this line."""
         raise NotImplementedError
 
-    def last_line(self) -> list[bytes]:
-        """The cells of the last line that holds a row, if the file has lines."""
-        return []
+
+def is_blank(cells: pa.Array) -> bool:
+    return not cells.is_null(nan_is_null=True).false_count
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,11 @@ class Placement:
                 return pa.repeat(self.constants[position][0], block.rows)
             found, kind = block.cells(self.own(position)), self.casts.get(position)
             try:
-                return found if kind is None else found.cast(kind)
+                if kind is None:
+                    return found
+                keeps_nan = pa.types.is_floating(found.type) and pa.types.is_floating(kind)
+                is_null = not keeps_nan and is_blank(found)
+                return pa.nulls(len(found), kind) if is_null else found.cast(kind)
             except pa.ArrowException as error:
                 name = quote(block.part.names[self.own(position)])
                 raise DataError(
@@ -126,7 +133,7 @@ class Part(ABC):
     size: int | None = None
     source: Source | None = None
     remarks: Sequence[str] = ()
-    first_row = 0
+    first_row = header_line = 0
     placement = Placement()
 
     @abstractmethod

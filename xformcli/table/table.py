@@ -1,6 +1,6 @@
 """One table, made of parts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache, cached_property
@@ -28,6 +28,10 @@ class Storage(Enum):
     OTHER = auto()
 
     @property
+    def is_text(self) -> bool:
+        return self in (Storage.CELLS, Storage.STRINGS)
+
+    @property
     def is_numeric(self) -> bool:
         return self in (Storage.INTEGERS, Storage.OTHER_NUMBERS)
 
@@ -51,6 +55,8 @@ class Table:
     names: Sequence[str]
     schema: pa.Schema
     options: ReadOptions = field(default_factory=ReadOptions)
+    known_as: Mapping[str, int] = field(default_factory=dict)
+    """Other names for some positions, which outrank any column that really has one."""
 
     @classmethod
     def of(cls, part: Part) -> "Table":
@@ -58,7 +64,9 @@ class Table:
 
     @cached_property
     def index(self) -> Names:
-        return Names(self.names)
+        index = Names(self.names)
+        index.exact |= {name: [position] for name, position in self.known_as.items()}
+        return index
 
     @property
     def name(self) -> str:

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from xformcli.core.arrays import Ints
+from xformcli.core.errors import DataError, printable
 from xformcli.table import buffers
 
 
@@ -29,9 +30,15 @@ def is_text(kind: pa.DataType) -> bool:
 
 def as_text(array: pa.Array) -> pa.Array:
     """Any array as binary cells. Nested values become JSON."""
-    if isinstance(array, pa.BinaryArray):
-        return array
-    array = plain(array)
+    try:
+        return array if isinstance(array, pa.BinaryArray) else _as_text(plain(array))
+    except pa.ArrowInvalid as error:
+        problem = printable(f"cannot write {array.type} as text: {error}")
+        hint = "If a time zone is unknown, install the system's tzdata package, or write Parquet."
+        raise DataError(problem, hint) from error
+
+
+def _as_text(array: pa.Array) -> pa.Array:
     if pa.types.is_duration(array.type):
         unit, nothing = buffers.scalar(array.type.unit.encode()), buffers.scalar(b"")
         return pc.binary_join_element_wise(as_text(array.view(pa.int64())), unit, nothing)

@@ -2,13 +2,13 @@
 
 import sys
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from xformcli.core.errors import counted, listing, printable, quote
 from xformcli.core.options import STANDARD_STREAM
 from xformcli.missing import DROP, DROP_COLUMN, KEEP
 from xformcli.params import Column
-from xformcli.passes.fitting.preview import MOST_SHOWN, Shapes, preview_of, unread_numbers
+from xformcli.passes.fitting.preview import MOST_SHOWN, Preview, Shapes, unread_numbers
 from xformcli.passes.rewriting.editor import Editor
 from xformcli.passes.rewriting.invert import Held
 from xformcli.passes.rewriting.write import Written
@@ -31,13 +31,9 @@ Columns = Mapping[int, Column]
 Names = Mapping[int, str] | Sequence[str]
 
 
-def shape_changes(fitted: "FitResult", survey: Any) -> Any:
-    return preview_of(fitted.plan, fitted.params, survey)
-
-
 def print_fit(
     fitted: "FitResult",
-    preview: Any,
+    preview: Preview,
     table: Table,
     written: Written | None,
     params_path: str | None,

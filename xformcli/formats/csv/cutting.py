@@ -29,6 +29,10 @@ class Syntax(NamedTuple):
         return is_boundary
 
 
+ALIGNED = Syntax(b" ", padded=True)
+"""Columns that are lined up with any number of spaces or tabs."""
+
+
 class RowTooLong(Exception):
     pass
 

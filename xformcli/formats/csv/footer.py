@@ -1,74 +1,84 @@
-"""Lines below a table that are not its rows."""
+"""Lines around a table that are not its rows."""
 
 import re
-from collections import deque
+from collections.abc import Collection, Sequence
 
 from xformcli.formats.csv.cutting import Syntax, last_row_end
 from xformcli.formats.csv.records import Record, readable_records
-from xformcli.numbers import is_number
+from xformcli.numbers import is_number, is_word
+from xformcli.table import telltales
+from xformcli.table.text import decode
 
-_LABELLED = re.compile(
-    rb"\s*([#*]+ |\xc2?\xa9|\(\d+ rows?|(data )?(source|note|quelle|fuente|fonte|footnote)s?\s*:"
-    rb"|(generated|exported|downloaded|last updated|copyright|printed|retrieved)\b.*(:|\d{4}))",
-    re.IGNORECASE,
-)
-_MARKED = re.compile(rb"\s*[#*]")
+_WINDOW = 1 << 14
 
 
-def without_last_lines(block: bytes, count: int) -> bytes:
-    """Less `count` lines, not counting blank ones at the very end."""
-    lines = block.rstrip(b"\r\n").splitlines(keepends=True)
-    return b"".join(lines[:-count])
+def outline(cells: Sequence[bytes]) -> str:
+    """What a skipped line has in common with its like in a later file, and with no row."""
+    texts, numbers = [decode(cell).strip() for cell in cells], list(map(is_number, cells))
+    if not any(numbers) and is_word(cells[0]):
+        return re.sub(r"\d+", "#", texts[0])
+    is_total = any(re.search(telltales.TOTAL, each) for each in texts)
+    return ",".join(
+        "#" if is_total and has else each for each, has in zip(texts, numbers, strict=True)
+    )
 
 
-def note_start(block: bytes, syntax: Syntax, width: int) -> int | None:
-    """Where a source note below the table begins, if the file's last block ends in one.
+def last_records(data: bytes, syntax: Syntax, width: int) -> list[Record]:
+    """The end of the data, from some rows before the last that has the table's width."""
+    window = _WINDOW
+    while True:
+        start = last_row_end(data, len(data) - window, syntax) if len(data) > window else 0
+        records = list(readable_records(data, syntax, start))
+        if not start or any(len(each.cells) == width and not each.is_blank for each in records):
+            return records if records and records[-1].end == len(data) else []
+        window *= 8
 
-    No row may pass for a note, not even one that was cut short or has gaps for all its numbers.
+
+def remembered_start(records: Sequence[Record], outlines: Collection[str]) -> int | None:
+    """Where the last lines begin that are like those that `fit` skipped."""
+    start = None
+    for record in reversed(records):
+        if not record.is_blank:
+            if outline(record.cells) not in outlines:
+                break
+            start = record.start
+    return start
+
+
+def note_start(data: bytes, records: Sequence[Record], model: Sequence[bytes]) -> int | None:
+    """Where notes below the table begin, given one of its rows as a `model`.
+
+    No line with the table's number of cells is a note, nor is one that may be a row cut short.
     """
-    offset = last_row_end(block, len(block) - 16384, syntax) if len(block) > 16384 else 0
-    records = deque(readable_records(block[offset:], syntax), maxlen=60)
-    if width == 1 or not records or offset + records[-1].end < len(block):
+    rows = [
+        at for at, each in enumerate(records) if len(each.cells) == len(model) and not each.is_blank
+    ]
+    after = rows[-1] + 1 if rows else 0
+    notes = [record for record in records[after:] if not record.is_blank]
+    if len(model) == 1 or not notes or not all(could_be_note(each.cells) for each in notes):
         return None
-    tail: list[Record] = []
-    while records and (records[-1].is_blank or _could_be_note(records[-1], width)):
-        tail.insert(0, records.pop())
-    if not records:
-        return None
-    last_row = records.pop()
-    rows_are_spaced = bool(records) and records[-1].is_blank
-    for above, record in zip([last_row, *tail], tail, strict=False):
-        is_whole = block[offset + record.end - 1] in b"\r\n"
-        set_apart = above.is_blank and not rows_are_spaced
-        if not record.is_blank and _begins_note(record, last_row, width, set_apart, is_whole):
-            return offset + record.start
-    return None
+    first, last_row = notes[0], records[after - 1].cells if rows else model
+    rows_are_spaced = after > 1 and records[after - 2].is_blank
+    is_set_apart = (
+        records[after].is_blank and not rows_are_spaced and data[first.end - 1] in b"\r\n"
+    )
+    return first.start if is_set_apart or begins_note(first.cells[0], last_row[0]) else None
 
 
-def _is_shaped_like_a_row(record: Record, width: int) -> bool:
+def could_be_note(cells: Sequence[bytes]) -> bool:
     """A space after a separator shows that it is a sentence's own comma."""
-    later = record.cells[1:]
-    return len(record.cells) == width and any(cell and not cell.startswith(b" ") for cell in later)
+    is_labelled = bool(re.search(telltales.NOTE, decode(cells[0])))
+    return is_labelled or not any(is_number(cell) and not cell.startswith(b" ") for cell in cells)
 
 
-def _could_be_note(record: Record, width: int) -> bool:
-    first, has_number = record.cells[0], any(map(is_number, record.cells))
-    if _is_shaped_like_a_row(record, width):
-        return bool(_LABELLED.match(first)) and not has_number
-    return bool(_LABELLED.match(first) or _MARKED.match(first)) or not has_number
+def begins_note(cell: bytes, above: bytes) -> bool:
+    """Whether a line's first cell is unlike any that a row would have, going by the one above."""
 
+    def shape(each: bytes) -> tuple[bool, bool, bool]:
+        text = decode(each)
+        is_marked = re.search(telltales.NOTE, text) or re.match(r"\s*[^\w\s(\"'+$-]|[_-]{3}", text)
+        return bool(is_marked), len(text.split()) > 3, bool(re.search(r"[^\W\d]{4}.* ", text))
 
-def _begins_note(
-    record: Record, last_row: Record, width: int, set_apart: bool, is_whole: bool
-) -> bool:
-    first, is_ragged = record.cells[0], len(record.cells) != width
-    if any(each.match(last_row.cells[0]) for each in (_LABELLED, _MARKED)):
-        return False  # the rows themselves begin as notes do
-    if _LABELLED.match(first) or (is_ragged and _MARKED.match(first)):
-        return True
-    words = len(b" ".join(record.cells).split())
-    below_numbers = is_number(last_row.cells[0]) and len(first.split()) > 2
-    if is_ragged:
-        is_lone = len(record.cells) == 1
-        return (set_apart and (words > 2 or (is_lone and is_whole))) or (below_numbers and is_lone)
-    return below_numbers or (set_apart and len(first.split()) > 3)
+    is_figure = bool(re.fullmatch(rb"[\d\W]*\d[\dT\W]*", above))
+    (is_marked, is_long, has_words), (was_marked, was_long, _) = shape(cell), shape(above)
+    return (is_marked and not was_marked) or (is_long and not was_long) or (has_words and is_figure)

@@ -23,8 +23,9 @@ class Grid(NamedTuple):
     """Of each row."""
     ends: NDArray[np.int32]
     """For each row and column, the position of the separator or line end after the cell."""
-    blank_lines: Sequence[int]
-    """Where each line that is no row starts."""
+    blank_lines: int
+    first_bare_row: int | None
+    """Where the first of those starts that has a row's number of separators."""
     has_backslashes: bool
     """Whether a quote inside a cell is written \\", as Spark does."""
 
@@ -87,11 +88,15 @@ def find_grid(data: bytes, syntax: Syntax, width: int, skips_bare_rows: bool = T
         is_blank = _are_blank(data, starts, stops, syntax) & (width > 1)
         if not skips_bare_rows:
             is_blank &= widths != width
+        blanks = (
+            int(is_blank.sum()),
+            min(starts[is_blank & (widths == width)].tolist(), default=None),
+        )
         if is_blank.any():
             ends, widths = ends[np.repeat(~is_blank, widths)], widths[~is_blank]
         if (widths == width).all():
             rows = starts[~is_blank].astype(np.int32), ends.astype(np.int32).reshape(-1, width)
-            return Grid(data, *rows, starts[is_blank].tolist(), has_backslashes)
+            return Grid(data, *rows, *blanks, has_backslashes)
     return None
 
 

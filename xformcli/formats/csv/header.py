@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from xformcli.formats.csv.cutting import Syntax
+from xformcli.core.options import WHITESPACE
+from xformcli.formats.csv.cutting import ALIGNED, Syntax
 from xformcli.formats.csv.records import Record, readable_records
 from xformcli.numbers import is_number, is_word
 
@@ -35,6 +36,9 @@ def find_top(head: bytes, delimiter: bytes | None, find_titles: bool) -> Top | N
     tops = [_top_with(head, each, find_titles) for each in DELIMITERS if each in head]
     if tables := [top for top in tops if top and len(top.header.cells) > 1]:
         return max(tables, key=lambda top: top.score)
+    aligned = _top_of(head, ALIGNED, find_titles)
+    if aligned and _is_aligned_table(head, aligned):
+        return aligned
     # One column. If its numbers hold commas, the file's delimiter was never a comma.
     alone = _top_with(head, b";", find_titles)
     if alone and b"," in head and not any(is_word(row.cells[0]) for row in alone.rows):
@@ -42,7 +46,36 @@ def find_top(head: bytes, delimiter: bytes | None, find_titles: bool) -> Top | N
     return _top_with(head, b",", find_titles)
 
 
+def _is_aligned_table(head: bytes, top: Top) -> bool:
+    """Rather than one column, of phrases or of numbers such as 1 234."""
+    width = len(top.header.cells) + (1 if has_row_names(head, top) else 0)
+    rows = [row for row in top.rows if len(row.cells) == width and any(map(is_number, row.cells))]
+    is_one_number = all(is_number(head[row.start : row.end]) for row in rows)
+    return width > 1 and 2 * len(rows) > len(top.rows) and not is_one_number
+
+
+def has_row_names(head: bytes, top: Top) -> bool:
+    """Whether the header is one name short, as R writes it, and no decimal comma splits a cell."""
+    rows, is_quoted = top.rows, head.startswith(b'"', top.header.start)
+    needs_quotes = top.syntax.delimiter == b"," or len(top.header.cells) == 1
+    return (
+        (is_quoted or not needs_quotes)
+        and {len(row.cells) for row in rows} == {len(top.header.cells) + 1}
+        and any(row.cells[-1].strip() for row in rows)
+        and len({row.cells[0] for row in rows}) == len(rows)
+    )
+
+
+def _is_accounting(top: Top, head: bytes) -> bool:
+    """A spreadsheet's accounting format puts a space on each side of some cells, names included."""
+    cells = top.header.cells
+    is_even = all(cell in (cell.strip(), b" %s " % cell.strip()) for cell in cells)
+    return is_even and top.syntax.delimiter != b"|" and (cells[0][:1] != b" " or b" -   " in head)
+
+
 def _top_with(head: bytes, delimiter: bytes, find_titles: bool) -> Top | None:
+    if delimiter == WHITESPACE.encode():
+        return _top_of(head, ALIGNED, find_titles)
     top = _top_of(head, Syntax(delimiter), find_titles)
     if top is None or delimiter == b" ":
         return top
@@ -51,7 +84,8 @@ def _top_with(head: bytes, delimiter: bytes, find_titles: bool) -> Top | None:
         if len(record.cells) > 1 and _is_padded(re.sub(rb'"[^"]*"', b"q", line).split(delimiter)):
             padded = _top_of(head, Syntax(delimiter, padded=True), find_titles)
             # Spaces in the rows alone may be the cells' own, unless they hide a quote.
-            if record is top.header or (padded and padded.score > top.score):
+            is_syntax = record is top.header and not _is_accounting(top, head)
+            if is_syntax or (padded and padded.score > top.score):
                 return padded
     return top
 

@@ -8,13 +8,19 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from xformcli.analysis.kinds import why_not_a_measurement
+from xformcli.core import limits
 from xformcli.core.errors import counted, printable, quote
 from xformcli.core.options import ReadOptions
+from xformcli.core.reasons import Why
 from xformcli.files.sources import Source
 from xformcli.formats.csv import cutting, footer, records
+from xformcli.formats.csv.content import Text, row_too_long
 from xformcli.formats.csv.cutting import Syntax
 from xformcli.formats.csv.grid import Grid, find_grid
-from xformcli.formats.csv.layout import Layout, Text, find_layout, malformed, row_too_long
+from xformcli.formats.csv.layout import Layout, find_layout, malformed
+from xformcli.numbers import is_word
+from xformcli.summary.column import Summary
 from xformcli.table import Block, Chunk, Part, Wanted, text
 
 BLOCK_BYTES = 4 << 20
@@ -27,13 +33,15 @@ _PEEK_BYTES, _TAIL_BYTES = 1 << 16, 1 << 14
 
 def open_parts(source: Source, options: ReadOptions, first: Part | None) -> list[Part]:
     content = Text(source, options.encoding)
-    head = content.head(options.skip or 0)
-    if isinstance(first, CsvPart) and _starts_alike(head, content, first.layout):
+    head = content.head((options.skip or 0) + (options.header_rows or 0))
+    may_differ = options.skipped_at_fit and options.skipped_at_fit.outlines
+    if isinstance(first, CsvPart) and not may_differ and _starts_alike(head, content, first.layout):
         return [CsvPart(content, first.layout, options)]
     return [CsvPart(content, find_layout(content, head, options), options)]
 
 
 def _starts_alike(head: bytes, content: Text, layout: Layout) -> bool:
+    """Whether a file has the first one's header, with a plain row right under it."""
     is_plain = layout.dialect.syntax.delimiter == b"," and layout.width == len(layout.names)
     same_header = layout.preamble.endswith(b"\n") and head.startswith(layout.preamble)
     first_row = head[len(layout.preamble) :].partition(b"\n")[0]
@@ -46,6 +54,7 @@ class CsvPart(Part):
         self._content, self.layout, self.options = content, layout, options
         self.source, self.name, self.size = content.source, content.source.name, content.source.size
         self.names, self.convention, self.remarks = layout.names, layout.convention, layout.remarks
+        self.header_line = layout.header_line
         self.schema = pa.schema([(printable(name), pa.binary()) for name in self.names])
 
     def own_chunks(self, wanted: Wanted, peek: bool) -> Generator[Chunk]:
@@ -68,77 +77,143 @@ class CsvPart(Part):
                 yield piece[unskipped:]
                 unskipped = max(unskipped - len(piece), 0)
 
-        line = cutting.count_lines(preamble)
+        line = first_line = cutting.count_lines(preamble)
         blocks = cutting.cut_rows(pieces(), self.layout.dialect.syntax, block_bytes, tail_bytes)
+        held = b""
         try:
-            for data, is_last in blocks:
-                lines = cutting.count_lines(data)
-                yield CsvChunk(self, wanted, data, line, lines, read - reported, len(data), is_last)
+            for rows, is_last in blocks:
+                data, held = held + rows, b""
+                # Notes, however long, must all be in the last chunk.
+                if not is_last and len(data) < limits.ROW_BYTES and self._may_end_in_note(data):
+                    held = data
+                    continue
+                lines, is_first = cutting.count_lines(data), line == first_line
+                yield CsvChunk(
+                    self,
+                    wanted,
+                    peek,
+                    data,
+                    line,
+                    lines,
+                    read - reported,
+                    len(data),
+                    is_first,
+                    is_last,
+                )
                 line, reported = line + lines, read
         except cutting.RowTooLong:
-            raise row_too_long(self.name, line + 1) from None
+            raise row_too_long(self.name, line + cutting.count_lines(held) + 1) from None
+
+    def _may_end_in_note(self, data: bytes) -> bool:
+        line = (data[-4096:].strip().splitlines() or [b""])[1:][-1:]
+        cells = [
+            each.cells
+            for each in records.readable_records(b"".join(line), self.layout.dialect.syntax)
+        ]
+        return bool(cells) and len(cells[0]) != self.layout.width and footer.could_be_note(cells[0])
+
+    @cached_property
+    def has_labels(self) -> bool:
+        """Whether a column of text or identifiers shows that a row of gaps is only padding."""
+        tokens = {text.encode(token).lower() for token in self.options.na}
+        for name, cells in zip(self.names, zip(*self.layout.first_rows, strict=True), strict=False):
+            filled = [
+                cell.strip()
+                for cell in cells
+                if cell.strip() and cell.strip().lower() not in tokens
+            ]
+            if 2 * sum(map(is_word, filled)) > len(filled):
+                return True
+            if filled and all(cell.isdigit() for cell in filled):
+                summary = Summary.of(np.array(filled, dtype=float))
+                is_code = any(cell.startswith(b"0") and cell != b"0" for cell in filled)
+                if is_code or not name or why_not_a_measurement(name, summary) is Why.IDENTIFIER:
+                    return True
+        return False
 
 
 @dataclass
 class CsvChunk(Chunk):
     part: CsvPart
     wanted: Wanted
+    is_peek: bool
     data: bytes
     lines_before: int
     lines: int
     progress: int
     size: int
+    is_first: bool
     is_last: bool
 
     def decode(self) -> Block:
-        grid, (_, remarks) = self.grid, self._without_footer
-        block = Block(self, len(grid.starts), lambda _: None, len(grid.blank_lines), remarks)
+        grid, (_, remarks, skipped) = self.grid, self._without_footer
+        skipped = [*self.part.layout.skipped, *skipped]
+        block = Block(self, len(grid.starts), lambda _: None, grid.blank_lines, remarks, skipped)
         at_once = _SHORT_COLUMNS_AT_ONCE if block.is_short else 1
         wanted = sorted(range(len(self.part.names)) if self.wanted is None else self.wanted)
         return replace(block, cells=_Cutter(grid, wanted, at_once).__getitem__)
 
     @cached_property
     def grid(self) -> Grid:
-        layout, (data, _) = self.part.layout, self._without_footer
-        syntax, width, named = layout.dialect.syntax, layout.width, len(layout.names)
-        strict = Syntax(syntax.delimiter)
+        part, data = self.part, self._without_footer[0]
+        syntax, width, named = part.layout.dialect.syntax, part.layout.width, len(part.names)
+        strict, options = Syntax(syntax.delimiter), part.options
         try:
             grid = find_grid(records.unpadded(data, syntax), strict, width)
             grid = grid or find_grid(records.tidy(data, syntax, width), strict, width)
+            if (
+                grid
+                and grid.first_bare_row is not None
+                and not (options.skip_empty_rows or self.is_peek or part.has_labels)
+            ):
+                if not options.as_is:
+                    raise records.Malformed(
+                        cutting.count_lines(grid.data[: grid.first_bare_row]),
+                        "the row has only separators, and may be padding or a row of gaps",
+                        "Pass --as-is to keep such rows, or --skip-empty-rows to skip them.",
+                    )
+                grid = find_grid(grid.data, strict, width, skips_bare_rows=False)
             assert grid
             # Where rows end in a separator, nothing may follow it.
             if width > named and (is_long := np.diff(grid.ends[:, -2:]) > 1).any():
                 raise records.wrong_width(_line_at(grid, int(is_long.argmax())), width, named)
         except records.Malformed as fault:
-            raise malformed(self.part.name, self.lines_before, fault) from None
+            raise malformed(part.name, self.lines_before, fault) from None
         return grid
 
     @cached_property
-    def _without_footer(self) -> tuple[bytes, list[str]]:
-        layout, skip = self.part.layout, self.part.options.skip_footer
+    def _without_footer(self) -> tuple[bytes, list[str], list[str]]:
+        """The rows; a remark on what follows them; and outlines of what the user said to skip."""
+        data, layout, options = self.data, self.part.layout, self.part.options
+        syntax, skip = layout.dialect.syntax, options.skip_footer
         if not self.is_last or skip == 0:
-            return self.data, []
+            return data, [], []
         if skip:
+            end = sum(map(len, data.rstrip(b"\r\n").splitlines(keepends=True)[:-skip]))
+            lines = [
+                each for each in records.readable_records(data, syntax, end) if not each.is_blank
+            ]
             remark = f"{counted(skip, 'line')} skipped at the end"
-            return footer.without_last_lines(self.data, skip), [remark]
-        start = footer.note_start(self.data, layout.dialect.syntax, layout.width)
+            return data[:end], [remark], [footer.outline(each.cells) for each in lines]
+        tail, model = footer.last_records(data, syntax, layout.width), [b""] * layout.width
+        start = footer.note_start(data, tail, next(iter(layout.first_rows), model))
+        if options.skipped_at_fit and options.skipped_at_fit.outlines:
+            above = [each for each in tail if start is None or each.start < start]
+            remembered = footer.remembered_start(above, options.skipped_at_fit.outlines)
+            start = start if remembered is None else remembered
         if start is None:
-            return self.data, []
-        note = quote(text.decode(self.data[start:].strip()), limit=30)
-        lines = counted(len(self.data[start:].strip().splitlines()), "line")
-        return self.data[:start], [f"a note skipped below the table ({lines}: {note})"]
+            return data, [], []
+        notes = data[start:].strip()
+        extent = (
+            f"{counted(len(notes.splitlines()), 'line')}: {quote(text.decode(notes), limit=30)}"
+        )
+        return data[:start], [f"a note skipped below the table ({extent})"], []
 
     def line_of(self, row: int, rows: int) -> int | None:
         return self.lines_before + (row if rows == self.lines else _line_at(self.grid, row)) + 1
 
     def lines_from(self, line: int) -> int:
         return self.lines_before + len(self.data.rstrip(b"\r\n").splitlines()) - line + 1
-
-    def last_line(self) -> list[bytes]:
-        syntax = self.part.layout.dialect.syntax
-        data = self._without_footer[0].rstrip(b"\r\n " + syntax.delimiter)
-        line = data[max(data.rfind(b"\n"), data.rfind(b"\r")) + 1 :]
-        return next((record.cells for record in records.readable_records(line, syntax)), [])
 
 
 def _line_at(grid: Grid, row: int) -> int:

@@ -6,9 +6,10 @@ from functools import cache
 from typing import NamedTuple
 
 from xformcli.core.errors import counted
-from xformcli.formats.csv.cutting import Syntax
+from xformcli.formats.csv.cutting import ALIGNED, Syntax
 
 _LINE = re.compile(rb"([^\r\n]*)(\r\n|\r|\n|\Z)")
+_WORD = re.compile(rb'"((?:[^"]|"")*+)"(?!\S)|(\S+)')
 
 
 class Record(NamedTuple):
@@ -38,11 +39,14 @@ def _cell_pattern(syntax: Syntax) -> re.Pattern[bytes]:
     return re.compile(rb"%s|([^%s]*)" % (quoted, stop))
 
 
-def read_records(data: bytes, syntax: Syntax) -> Iterator[Record]:
-    start = line = 0
+def read_records(data: bytes, syntax: Syntax, start: int = 0) -> Iterator[Record]:
+    line = 0
     while start < len(data) and (match := _LINE.match(data, start)):
         text, lines = match[1], 1
-        if b'"' in text:
+        if syntax == ALIGNED:
+            words = _WORD.findall(text) or [(b"", b"")]
+            cells, end = [bare or inner.replace(b'""', b'"') for inner, bare in words], match.end()
+        elif b'"' in text:
             cells, stop = _quoted_cells(data, start, line, syntax)
             lines = len(data[start:stop].splitlines())
             end = stop + (2 if data.startswith(b"\r\n", stop) else stop < len(data))
@@ -76,10 +80,10 @@ def _quoted_cells(data: bytes, start: int, line: int, syntax: Syntax) -> tuple[l
     return cells, position
 
 
-def readable_records(data: bytes, syntax: Syntax) -> Iterator[Record]:
+def readable_records(data: bytes, syntax: Syntax, start: int = 0) -> Iterator[Record]:
     """The records before the first fault, for samples that may end in the middle of a row."""
     try:
-        yield from read_records(data, syntax)
+        yield from read_records(data, syntax, start)
     except Malformed:
         return
 
@@ -93,7 +97,11 @@ def unpadded(data: bytes, syntax: Syntax) -> bytes:
     if not syntax.padded:
         return data
     delimiter = re.escape(syntax.delimiter)
-    if b'"' in data:
+    if syntax == ALIGNED:
+        if b'"' in data:
+            return data
+        data = data.replace(b"\t", b" ")
+    elif b'"' in data:
         cell = rb'("(?:[^"]|"")*+"|[^%s\r\n]*?)' % delimiter
         return re.sub(rb" *+%s *+(%s|\r|\n|\Z)" % (cell, delimiter), rb"\1\2", data)
     for end in (syntax.delimiter, b"\n", b"\r"):

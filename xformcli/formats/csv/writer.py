@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from xformcli.core.errors import DataError
+from xformcli.formats.csv.cutting import ALIGNED
 from xformcli.formats.csv.grid import Grid
 from xformcli.formats.csv.layout import Dialect
 from xformcli.formats.csv.reader import CsvChunk, CsvPart
@@ -21,7 +22,7 @@ from xformcli.formats.csv.records import quoted
 from xformcli.formats.destination import compression_of
 from xformcli.formats.protocol import Output, Writer
 from xformcli.numbers.marks import output_mark
-from xformcli.numbers.printing import format_fills, format_rows
+from xformcli.numbers.printing import format_fills, format_percentages, format_rows
 from xformcli.table import Edits, Part, Patch, Role, Wanted, buffers, text
 
 # Workers compress a block each: all three formats read a run of streams as one.
@@ -47,7 +48,9 @@ class CsvWriter:
         to_commas = "," if destination.options.to == "csv" else ""
         implied = "\t" if destination.named_format == "tsv" else to_commas
         asked = destination.options.out_delimiter or implied
-        self._delimiter = asked.encode() or self._dialect.syntax.delimiter
+        # Columns that spaces align could not show a gap.
+        own = b"," if self._dialect.syntax == ALIGNED else self._dialect.syntax.delimiter
+        self._delimiter = asked.encode() or own
         numeric = (each for each in self._fields if each.role is not Role.COPY and not each.is_text)
         marks = [mark for each in numeric if (mark := self._reader.mark(first, each.source))]
         self._mark = output_mark(first.convention, text.decode(self._delimiter), marks)
@@ -165,9 +168,8 @@ class CsvWriter:
             return cells
         fills = values.values
         if not field.is_text:
-            fills = format_fills(
-                fills[values.where], self._reader.mark(part, field.source) or self._mark
-            )
+            spell = format_percentages if field.is_percent and part.convention else format_fills
+            fills = spell(fills[values.where], self._reader.mark(part, field.source) or self._mark)
         return pc.replace_with_mask(cells, buffers.from_mask(values.where), self._quoted(fills))
 
     def _quoted(self, cells: pa.Array) -> pa.Array:

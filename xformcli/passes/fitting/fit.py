@@ -1,28 +1,31 @@
 """From a table and a request to params: the order of a fit's passes."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from xformcli import missing
-from xformcli.analysis.missing_codes import likely_missing_code
-from xformcli.core.errors import DataError, quote
+from xformcli.analysis.missing_codes import missing_codes
+from xformcli.core.errors import DataError, listing, quote
 from xformcli.engine import Runner
 from xformcli.missing.base import Fill
-from xformcli.numbers import NumberReader, mostly_text
+from xformcli.numbers import POINT, Foreknown, NumberReader, mostly_text
 from xformcli.numbers.marks import typed_number
 from xformcli.params import CellType, Column, Params
-from xformcli.passes.fitting.columns import fit_columns
+from xformcli.passes.fitting.pools import fit_with_pools
 from xformcli.passes.fitting.regress import fit_regressions
-from xformcli.passes.fitting.remembering import cell_types, csv_facts, passing_through
+from xformcli.passes.fitting.remembering import cell_types, csv_facts, passing_through, units_of
+from xformcli.passes.fitting.rows import FittedRows
 from xformcli.passes.fitting.survey import Lookout, survey_table
-from xformcli.passes.fitting.totals import TotalLookout, refuse_total_row
+from xformcli.passes.fitting.suspects import refuse_odd_top
+from xformcli.passes.fitting.totals import RowLookout
 from xformcli.passes.profiling import make_profile
 from xformcli.passes.screening import invalid_error
 from xformcli.passes.types import TypeLookout
-from xformcli.plan import Plan, Request, Survey, make_plan
+from xformcli.plan import Choice, Plan, Request, Survey, make_plan
 from xformcli.plan.decide import decide, narrow
-from xformcli.table import WHOLE_ROWS, Findings, Seen, Table
+from xformcli.table import WHOLE_ROWS, Findings, Seen, Storage, Table
 from xformcli.transforms.shared.power import outside_domain
 
 
@@ -38,42 +41,68 @@ class FitResult:
     groups: int
     notices: Mapping[str, Sequence[str]]
     """Each remark, and the columns that it is about."""
+    doubts: Sequence[DataError]
 
 
 def fit(
-    table: Table, request: Request, runner: Runner, will_write: bool = False
+    table: Table, request: Request, runner: Runner, will_write: bool = False, strict: bool = True
 ) -> tuple[FitResult, Survey]:
-    plan = make_plan(request, table.index)
-    plan = narrow(plan, table, mostly_text(table, {*plan.choices, *plan.passed_over}, request.na))
-    reader = NumberReader(
-        table, [at for at, c in plan.choices.items() if not c.is_text], request.na
-    )
+    """If `strict`, a doubt is raised; otherwise the fit goes on, and returns it."""
+    fills = (*request.fills, *(request.underneath.fills if request.underneath else ()))
+    every_na = (*request.na, *(token for fill in fills for token in fill.na))
+    refuse_odd_top(table, every_na)
+    plan, reader = _begin(table, request, every_na)
     type_lookout = TypeLookout(table, passing_through(table, plan))
-    plan, survey = _survey(table, plan, reader, runner, [type_lookout, TotalLookout()], will_write)
+    suspicious = not (table.has_types or request.as_is)
+    row_lookouts = [RowLookout(table, FittedRows(plan, reader), every_na)] if suspicious else []
+    plan, survey = _survey(table, plan, reader, runner, [type_lookout, *row_lookouts], will_write)
     findings = survey.findings
-    if findings.counts[WHOLE_ROWS, Seen.TOTAL] and table.options.skip_footer != 0:
-        for part in table.parts:
-            refuse_total_row(part, reader)
+    if findings.counts[WHOLE_ROWS, Seen.TOTAL]:
+        row_lookouts[0].refuse_totals()
+    doubts, code_notices = _missing_codes(plan, survey)
+    if doubts and strict:
+        raise doubts[0]
     if request.invalid == "error":
         _refuse_invalid(plan, findings)
     runner.progress.start("Fitting", None)
-    columns, notices = fit_columns(plan, survey, _given_fills(table, plan, reader))
-    for at, choice in plan.choices.items():
-        if (code := likely_missing_code(survey.summary(at))) is not None:
-            notice = f"{code:.0f} looks like a code for missing; if so, pass --na {code:.0f}"
-            notices.setdefault(notice, []).append(choice.name)
-    types = cell_types(table, plan, type_lookout, findings, reader, runner)
+    columns, notices = fit_with_pools(plan, survey, _given_fills(plan, reader))
+    types = cell_types(table, plan, type_lookout, survey, reader, runner)
+    strings = [at for at in plan.by if table.storage(at) is Storage.STRINGS]
     params = Params(
-        {each.name: _profiled(columns[each.name], survey, at) for at, each in plan.choices.items()},
+        {
+            each.name: _finished(columns[each.name], each, survey, reader)
+            for each in plan.choices.values()
+        },
         tuple(table.names[position] for position in plan.by),
-        request.na,
+        reader.na,
         request.suffix,
         request.indicator,
         request.invalid,
         fit_regressions(table, plan, survey, columns, reader, runner),
         csv_facts(table, plan, findings, types),
+        units_of(plan, findings),
+        tuple(table.names[at] for at in strings if at not in table.partition_columns),
+        tuple(table.names),
+        tuple(table.names[position] for position in plan.targets),
+        request.fit_where,
     )
-    return FitResult(params, plan, reader, types, findings, len(survey.groups), notices), survey
+    notices, groups = notices | code_notices, len(survey.groups)
+    return FitResult(params, plan, reader, types, findings, groups, notices, doubts), survey
+
+
+def _begin(table: Table, request: Request, every_na: tuple[str, ...]) -> tuple[Plan, NumberReader]:
+    """All that the names and the first rows settle."""
+    plan = make_plan(request, table)
+    own_na = {at: choice.fill.na if choice.fill else () for at, choice in plan.choices.items()}
+    plan = narrow(plan, table, mostly_text(table, {*plan.choices, *plan.passed_over}, every_na))
+    known = {
+        at: Foreknown(
+            own_na[at], blanks_text=request.invalid == "missing" and choice.must_be_numeric
+        )
+        for at, choice in plan.choices.items()
+    }
+    numeric = [at for at, choice in plan.choices.items() if not choice.is_text]
+    return plan, NumberReader(table, numeric, request.na, known, tokens_are_typed=True)
 
 
 def _survey(
@@ -88,6 +117,9 @@ def _survey(
     strategies = {choice.strategy for choice in plan.choices.values()}
     reads_again = will_write or bool(strategies & {missing.AUTO, missing.REGRESSION})
     survey = survey_table(table, plan, reader, runner, lookouts, reads_again)
+    if plan.conditions and not survey.findings.rows_chosen:
+        conditions = " and ".join(map(quote, plan.request.fit_where))
+        raise DataError(f"--fit-where: no row meets {conditions}")
     decided, counts = decide(plan, table, survey), survey.findings.counts
 
     def dropping(each: Plan) -> set[int]:
@@ -110,13 +142,30 @@ def _refuse_invalid(plan: Plan, findings: Findings) -> None:
             raise invalid_error(findings, position, choice.name, problem, hint)
 
 
-def _given_fills(table: Table, plan: Plan, reader: NumberReader) -> dict[int, Fill]:
+def _missing_codes(plan: Plan, survey: Survey) -> tuple[list[DataError], dict[str, list[str]]]:
+    """A doubt for each code that is unmistakable, and a notice for each other."""
+    certain, notices = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
+    for at, choice in () if plan.request.as_is else plan.choices.items():
+        is_used = choice.strategy is not missing.DROP_COLUMN
+        for text, is_certain in missing_codes(survey.summary(at)) if is_used else ():
+            notice = f"{text} looks like a code for missing; if so, pass --na {text}"
+            (certain[text] if is_certain else notices[notice]).append(choice.name)
+    doubts = [
+        DataError(
+            f"{code} looks like a code for missing in {listing(names)}: it is frequent, and far "
+            "from the other values",
+            f"Pass --na {code} if it is one, or --as-is if it is a real value.",
+        )
+        for code, names in certain.items()
+    ]
+    return doubts, dict(notices)
+
+
+def _given_fills(plan: Plan, reader: NumberReader) -> dict[int, Fill]:
     fills: dict[int, Fill] = {}
     for at, choice in plan.choices.items():
         if choice.fill and (typed := choice.fill.value):
-            number = (
-                None if choice.is_text else typed_number(typed, reader.mark(table.parts[0], at))
-            )
+            number = None if choice.is_text else typed_number(reader.settled(typed, [at]), POINT)
             if number is not None and not math.isfinite(number):
                 raise DataError(
                     f"column {quote(choice.name)}: the fill {quote(typed)} is not finite"
@@ -125,7 +174,9 @@ def _given_fills(table: Table, plan: Plan, reader: NumberReader) -> dict[int, Fi
     return fills
 
 
-def _profiled(column: Column, survey: Survey, position: int) -> Column:
+def _finished(column: Column, choice: Choice, survey: Survey, reader: NumberReader) -> Column:
+    """With its own tokens for missing, and its profile."""
+    position, column = choice.position, replace(column, na=reader.own_na(choice.position))
     if column.strategy is missing.DROP_COLUMN:
         return column
     return replace(column, profile=make_profile(survey, position))

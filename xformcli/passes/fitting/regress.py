@@ -120,7 +120,7 @@ def fit_regressions(
     estimates = list(map(covariance.from_pairwise, models, sums))
 
     has_gaps = any(pairs.min() < pairs.max() for pairs, *_ in sums)
-    cells = survey.findings.rows * sum(len(model.columns) for model in models)
+    cells = survey.findings.rows_chosen * sum(len(model.columns) for model in models)
     for _ in range(min(_MOST_ROUNDS, _CELLS_FOR_ROUNDS // cells) if has_gaps else 0):
         models, residuals = [model for model, _ in estimates], [each for _, each in estimates]
         sums = runner.fold(_SumsJob(plan, reader, models, residuals), table.parts)[0]

@@ -19,7 +19,9 @@ def write_fit(
     outputs: Outputs,
 ) -> Written | None:
     """Write the params file, and the table if it has a destination."""
-    also_drop = [at for at, choice in fitted.plan.choices.items() if choice.drops_at_fit]
+    # With --fit-where every row is written, so rare gaps are filled as `apply` would fill them.
+    choices = {} if fitted.plan.conditions else fitted.plan.choices
+    also_drop = [at for at, choice in choices.items() if choice.drops_at_fit]
     applier = Applier(fitted.params, table, reader=fitted.reader, also_drop=also_drop)
     writer = writer_for(applier, table, destination, fitted.types) if destination else None
     if params_path:

@@ -9,7 +9,7 @@ import numpy as np
 from xformcli.core.arrays import Floats, Ints, Mask
 from xformcli.core.errors import CellError, ParamsError
 from xformcli.missing import DROP, DROP_COLUMN, REGRESSION
-from xformcli.numbers import NumberReader, Numbers
+from xformcli.numbers import PERCENT, NumberReader, Numbers
 from xformcli.params import Params
 from xformcli.passes.rewriting.editor import Bound, Editor, find_columns, refuse_repeated_names
 from xformcli.passes.rewriting.fits import bundled
@@ -62,6 +62,8 @@ class _Work:
 
 
 class Applier(Editor):
+    reads_original_units = True
+
     def __init__(
         self,
         params: Params,
@@ -75,10 +77,9 @@ class Applier(Editor):
         names = find_columns(table, params.columns, "the params file needs", optional)
         removed = {at for at, name in names.items() if params.columns[name].strategy is DROP_COLUMN}
         kept = {at: name for at, name in names.items() if at not in removed}
-        super().__init__(params, table, kept, invalid, (*params.na, *na), reader)
-        self._dropping = {at for at, each in self.bound.items() if each.column.strategy is DROP} | {
-            *also_drop
-        }
+        super().__init__(params, table, kept, invalid, na, reader)
+        dropping = (at for at, each in self.bound.items() if each.column.strategy is DROP)
+        self._dropping = {*dropping, *also_drop}
         self.removed = [names[position] for position in sorted(removed)]
         self.keeps_rows = not self._dropping
         self._positions = {name: position for position, name in names.items()}
@@ -88,14 +89,14 @@ class Applier(Editor):
             field
             for position, name in enumerate(table.names)
             if position not in removed
-            for field in self._fields_of(position, name, names.get(position), params)
+            for field in self._fields_of(position, name, names.get(position), params, table)
         ]
         if not self.fields:
             raise ParamsError("every column is dropped, so there is nothing to write")
         refuse_repeated_names(self.fields, table)
 
     def _fields_of(
-        self, position: int, name: str, stored: str | None, params: Params
+        self, position: int, name: str, stored: str | None, params: Params, table: Table
     ) -> Iterator[Field]:
         if stored is None:
             yield Field(name, position)
@@ -103,11 +104,17 @@ class Applier(Editor):
         bound = self.bound[position]
         column = bound.column
         changes = column.is_transformed or column.is_filled
-        if params.suffix or not (changes or (self.invalid != "error" and not column.is_text)):
+        if params.suffix and changes:
             yield Field(name, position)
-            if not changes:
-                return
             name = stored + params.suffix
+        elif not changes:
+            # Untyped cells that were read as numbers are numbers in a typed output, too.
+            is_untyped = not (table.has_types or position in table.partition_columns)
+            if column.is_text or not (
+                is_untyped or (self.invalid != "error" and not params.suffix)
+            ):
+                yield Field(name, position)
+                return
         if column.is_transformed:
             yield Field(name, position, Role.NUMBERS)
         else:
@@ -115,8 +122,9 @@ class Applier(Editor):
             if self.invalid == "clip" and not column.is_text:
                 fits = (column.fit, *column.groups.values())
                 fills += [end for fit in fits for end in fit.range or ()]
+            fills = None if column.strategy is REGRESSION else fills
             yield Field(
-                name, position, Role.PATCH, None if column.strategy is REGRESSION else fills
+                name, position, Role.PATCH, fills, self._signs.get(position) == PERCENT.sign
             )
         if params.indicator and column.is_filled:
             yield Field(stored + INDICATOR_SUFFIX, position, Role.FLAG)
@@ -151,7 +159,7 @@ class Applier(Editor):
             if work.gaps is not None and isinstance(column.fit.fill, float):
                 self._fill(work, work.gaps)
         values = {
-            at: _values(field, works[field.source], block.rows)
+            at: _values(field, works[field.source], numbers.get(field.source), block.rows)
             for at, field in enumerate(self.fields)
             if field.role is not Role.COPY
         }
@@ -182,10 +190,11 @@ class Applier(Editor):
             _mark_rows([works[at] for at in positions], x, y, lows, highs)
         for at, bound in self.bound.items():
             if bound.column.is_text:
-                gaps = text_gaps(block.cells(at), self.reader.missing.tokens)
+                gaps = text_gaps(block.cells(at), self.reader.missing(at).tokens)
                 works[at] = _Work(bound, which[at], np.empty(0), np.empty(0), gaps)
             elif at not in works:
-                works[at] = _transformed(bound, which[at], numbers[at].values)
+                x = bound.fits.on_landmarks(numbers[at].values, block, at)
+                works[at] = _transformed(bound, which[at], x)
         keep, _ = screened = screen(
             {at: work.x for at, work in works.items()},
             {at: work.gaps for at, work in works.items() if work.gaps is not None},
@@ -280,7 +289,7 @@ def _mark_rows(works: Sequence[_Work], x: Floats, y: Floats, low: Any, high: Any
         )
 
 
-def _values(field: Field, work: _Work, rows: int) -> Floats | Mask | Patch:
+def _values(field: Field, work: _Work, read: Numbers | None, rows: int) -> Floats | Mask | Patch:
     if field.role is Role.NUMBERS:
         return work.y
     gaps = np.zeros(rows, dtype=bool) if work.gaps is None else work.gaps
@@ -288,7 +297,9 @@ def _values(field: Field, work: _Work, rows: int) -> Floats | Mask | Patch:
         return gaps
     if not field.is_text:
         where = gaps if work.bound.column.is_filled else np.zeros(rows, dtype=bool)
-        return Patch(where if work.invalid is None else where | work.invalid, work.y)
+        for replaced in (work.invalid, read and read.unreadable):
+            where = where if replaced is None else where | replaced
+        return Patch(where, work.y)
     fills = buffers.from_cells([text.encode(str(fill)) for fill in work.bound.fits.fills])
     which = np.zeros(rows, np.intp) if work.which is None else work.which
     return Patch(gaps, fills.take(buffers.from_numbers(which[gaps])))

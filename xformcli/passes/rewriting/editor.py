@@ -8,11 +8,13 @@ import numpy as np
 
 from xformcli.core.arrays import Ints
 from xformcli.core.errors import DataError, listing, quote
-from xformcli.numbers import NumberReader, Numbers, mark_error, text_error
+from xformcli.numbers import Foreknown, NumberReader, Numbers, is_number, mark_error, text_error
 from xformcli.params import Column, Params
 from xformcli.passes.rewriting.fits import ColumnFits
 from xformcli.passes.screening import invalid_error
-from xformcli.table import Block, BlockFindings, Edits, Field, Findings, Seen, Table, groups
+from xformcli.table import Block, BlockFindings, Coded, Edits, Field, Findings, Seen, Table, groups
+from xformcli.table.keys import KeyMatcher
+from xformcli.table.text import encode
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Editor(ABC):
     """Turns blocks of a table into blocks of the output."""
 
     fields: list[Field]
+    reads_original_units = False
     keeps_rows = True
     removed: Sequence[str] = ()
 
@@ -57,11 +60,29 @@ class Editor(ABC):
         }
         self.numeric = [at for at, each in self.bound.items() if not each.column.is_text]
         self.wanted = {*self.bound, *self.by}
-        stored = {
-            at: {key: marks[name] for key, marks in params.csv.decimals.items() if name in marks}
-            for at, name in names.items()
-        }
-        self.reader = reader or NumberReader(table, self.numeric, na, stored)
+        self._matchers = [
+            KeyMatcher({key[at] for key in keys}, name in params.text_keys and storage.is_text)
+            for at, (name, storage) in enumerate(
+                zip(params.by, map(table.storage, self.by), strict=True)
+            )
+        ]
+        known = {at: self._foreknown(params, name) for at, name in names.items()}
+        self.reader = reader or NumberReader(table, self.numeric, na, known)
+        units = params.units if self.reads_original_units else None
+        self._signs = (
+            {} if units is None else {at: units.get(name, "") for at, name in names.items()}
+        )
+
+    def _foreknown(self, params: Params, name: str) -> Foreknown:
+        tokens, is_original = (*params.na, *params.columns[name].na), self.reads_original_units
+        return Foreknown(
+            # Numeric tokens are in original units: a transformed 0 or -1 is a real value.
+            tuple(each for each in tokens if is_original or not is_number(encode(each))),
+            {key: marks[name] for key, marks in params.csv.decimals.items() if name in marks},
+            may_group_thousands=is_original,
+            is_accounting=is_original and name in params.csv.accounting,
+            blanks_text=self.invalid == "missing",
+        )
 
     @abstractmethod
     def edit(self, block: Block, numbers: Mapping[int, Numbers], found: BlockFindings) -> Edits: ...
@@ -73,16 +94,21 @@ class Editor(ABC):
     def check(self, findings: Findings, positions: Iterable[int]) -> None:
         for at in positions:
             bound, name = self.bound[at], self.bound[at].name
-            if error := text_error(findings, at, name) or mark_error(findings, at, name):
+            if error := text_error(findings, at, name) or mark_error(
+                findings, at, name, self._signs.get(at)
+            ):
                 raise error
             if self.invalid == "error" and at in findings.invalid:
                 raise invalid_error(findings, at, name, *self.explain_invalid(bound, findings))
+
+    def groups(self, block: Block) -> Coded:
+        return groups(block, self.by, self._matchers)
 
     def fits_by_row(self, block: Block, found: BlockFindings) -> dict[int, Ints | None]:
         """For each column, the number of each row's fit; or None if all have the whole table's."""
         if not self.by:
             return dict.fromkeys(self.bound)
-        codes, keys = groups(block, self.by)
+        codes, keys = self.groups(block)
         numbers = np.array([self._group_numbers.get(key, -1) for key in keys], np.intp)[codes]
         fits = {at: bound.fits.for_groups(numbers) for at, bound in self.bound.items()}
         for at, which in fits.items():
@@ -97,6 +123,7 @@ def match_names(table: Table, names: Iterable[str]) -> dict[str, int | None]:
     """Each name's position, if it has one. A loose match cannot take an exact match's column."""
     positions = {name: table.index.find(name, DataError) for name in names}
     owners = {at: name for name, at in positions.items() if name in table.index.exact}
+    owners |= {at: name for name, at in table.known_as.items()}
     return {
         name: at if owners.setdefault(at, name) == name else None for name, at in positions.items()
     }

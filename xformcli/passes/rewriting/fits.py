@@ -2,15 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from xformcli.core.arrays import Floats, Ints, in_lots, run_starts
 from xformcli.params import Column, Fit, GroupKey
 from xformcli.steps.stacking import form_of, stack
 from xformcli.steps.step import Step
-from xformcli.table import COLUMNS_AT_ONCE
+from xformcli.table import COLUMNS_AT_ONCE, Block
+from xformcli.transforms.quantile.bins import Bins
 from xformcli.transforms.quantile.ranks import Quantile
 
 Chain = Sequence[Step]
@@ -52,6 +55,33 @@ class ColumnFits:
             return self._ranges[0, 0], self._ranges[0, 1]
         return self._ranges[:, 0].take(which), self._ranges[:, 1].take(which)
 
+    @cached_property
+    def _landmarks(self) -> list[Floats]:
+        """The values at which a rank or a bin can jump, with those that matter most last."""
+        if not any(
+            isinstance(step.transform, Quantile | Bins) for chain in self._chains for step in chain
+        ):
+            return []
+        firsts = [chain[0].transform for chain in self._chains if chain]
+        knots = [
+            each.edges if isinstance(each, Bins) else each.x
+            for each in firsts
+            if isinstance(each, Quantile | Bins)
+        ]
+        return [np.unique(np.concatenate(each)) for each in (knots, self._ranges) if len(each)]
+
+    def on_landmarks(self, x: Floats, block: Block, position: int) -> Floats:
+        """A float32 or float16 that is a rounded tie, edge or extreme becomes that value again."""
+        kind = self._landmarks and getattr(block.cells(position), "type", None)
+        narrow = {pa.float32(): np.float32, pa.float16(): np.float16}.get(kind or None)
+        given = x
+        for marks in self._landmarks if narrow else ():
+            with np.errstate(over="ignore"):
+                rounded = marks.astype(narrow).astype(np.float64)
+            nearest = np.searchsorted(rounded, given).clip(max=len(marks) - 1)
+            x = np.where((rounded[nearest] == given) & np.isfinite(given), marks[nearest], x)
+        return x
+
     def run(self, direction: Direction, x: Floats, which: Ints | None) -> Floats:
         if which is None or not len(x):
             return direction(self._chains[0], x)
@@ -86,7 +116,7 @@ def bundled(columns: Mapping[int, Column]) -> Iterator[Bundle]:
     alike = defaultdict(list)
     for position, column in columns.items():
         chain = column.fit.steps
-        has_knots = any(isinstance(step.transform, Quantile) for step in chain)
+        has_knots = any(isinstance(step.transform, Quantile | Bins) for step in chain)
         if chain and not (column.groups or has_knots):
             alike[form_of(chain)].append(position)
     for every in alike.values():

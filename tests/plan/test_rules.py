@@ -1,0 +1,175 @@
+"""Training rows, rules files, pooled fits, renamed columns, and hints about rules."""
+
+import tomllib
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import LATER, TRAIN
+
+RULES = "-t auto * -t quantile balance -m regression age,income -m mode note --by region"
+
+
+@pytest.fixture
+def train():
+    table = pd.read_csv(TRAIN, dtype={"postcode": str})
+    return table.assign(split=np.where(table.index % 4, "train", "test"))
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+@pytest.mark.parametrize(
+    ("conditions", "query"),
+    [
+        (["split=train"], "split == 'train'"),
+        (["split != 'test'", "opened<2023-09-01"], "split == 'train' and opened < '2023-09-01'"),
+        (["credit_score >= 650", "closed=0.0"], "credit_score >= 650 and closed == 0"),
+    ],
+)
+def test_a_fit_on_chosen_rows_is_that_of_those_rows_alone(shell, train, kind, conditions, query):
+    where = [word for each in conditions for word in ("--fit-where", each)]
+    whole, part = shell.write(f"all.{kind}", train), shell.write(f"few.{kind}", train.query(query))
+    written = shell(["fit", whole, *RULES.split(), *where, "-p", "p.json"])
+    shell(f"fit {part} {RULES} -p alone.json")
+    for key in ("columns", "regressions"):
+        assert shell.params()[key] == shell.params("alone.json")[key]
+    assert written.data == shell(f"apply {whole} -p alone.json").data
+
+
+@pytest.mark.parametrize(
+    ("condition", "highest"),
+    [
+        ("n<10", 2),
+        ("n!=100", 4),
+        ("n<=1e1", 3),
+        ("when<2024-01-02", 1),
+        ("when<=2024-01-02", 3),
+        ("when<2024-01-02T09:30", 2),
+        ("when=2024-01-02", 3),
+        ("ok=true", 2),
+        ("a=b=", 2),
+    ],
+)
+def test_numbers_compare_as_numbers_and_dates_as_dates(shell, condition, highest):
+    text = "x,n,when,ok,a=b\n1,2,2024-01-01,TRUE,u\n2,9,2024-01-02,True,\n"
+    text += "3,10,2024-01-02 09:30:00,no,u\n4,,,false,u\n5,100,2025-01-01,,u\n"
+    typed = pd.read_csv(shell / shell.write("in.csv", text))
+    typed["when"] = pd.to_datetime(typed["when"], format="ISO8601")
+    for source in ("in.csv", shell.write("in.parquet", typed)):
+        shell(["fit", source, "-t", "minmax", "x", "--fit-where", condition, "-p", "p.json"])
+        assert shell.params()["columns"]["x"]["range"][1] == highest
+
+
+@pytest.mark.parametrize(
+    ("condition", "phrase", "status"),
+    [
+        ("k<m", "only numbers and ISO dates", 2),
+        ("k<5", "'a' is not a number", 1),
+        ("k<2024-01-01", "not an ISO date", 1),
+        ("k=z", "no row meets", 1),
+        ("kk=a", "Did you mean 'k'", 2),
+        ("k", "COLUMN OP VALUE", 2),
+    ],
+)
+def test_a_bad_condition_is_explained(shell, condition, phrase, status):
+    arguments = ["fit", "-t", "log", "x", "--fit-where", condition]
+    shell.fails(arguments, phrase, stdin="k,x\na,1\nb,2\n", status=status)
+
+
+def transforms(shell):
+    columns = shell.params()["columns"].items()
+    return {name: each["steps"][0]["transform"] for name, each in columns if each["steps"]}
+
+
+def test_a_rules_file_does_what_the_flags_do_and_the_flags_win(shell):
+    shell.write(
+        "r.toml",
+        """
+        target = "closed"
+        exclude = ["profit", "balance"]
+        na = [-1]
+        fit_where = ["opened < 2023-10-01"]
+        indicator = true
+        [transform]
+        "*" = "zscore"
+        income = "log"
+        [missing]
+        "age,income" = "median"
+        """,
+    )
+    flags = (
+        "--target closed -x profit,balance --na -1 --fit-where 'opened < 2023-10-01' --indicator"
+    )
+    expected = shell(
+        f"fit {TRAIN} {flags} -t zscore * -t log income -m median age,income -p f.json"
+    )
+    assert shell(f"fit {TRAIN} --rules r.toml -p p.json").data == expected.data
+    assert shell.params() == shell.params("f.json")
+    shell(f"fit {TRAIN} --rules r.toml -t robust inc*,profit -t none age -p p.json")
+    chosen = transforms(shell)
+    assert (chosen["income"], chosen["profit"], chosen["credit_score"]) == (
+        "robust",
+        "robust",
+        "zscore",
+    )
+    assert not {"age", "balance"} & chosen.keys()
+
+
+@pytest.mark.parametrize(
+    ("content", "phrase"),
+    [
+        ("tranform = 'log'", "Did you mean 'transform'"),
+        ("[transform]\nx = 1", "transform.x must be text"),
+        ("[transform]\nx = 'lgo'", "Did you mean 'log'"),
+        ("[transform]\nby = ['k']", "above the first"),
+        ("by = ", "r.toml"),
+    ],
+)
+def test_a_bad_rules_file_is_explained(shell, content, phrase):
+    shell.fails(f"fit --rules {shell.write('r.toml', content)}", phrase, stdin="x\n1\n", status=2)
+
+
+def test_shown_rules_keep_the_transforms_and_refit_the_numbers(shell):
+    rules = "-t auto * -t robust:pool=true age,credit_score -m constant:value=40,na=0 age"
+    first = shell(f"fit {TRAIN} {rules} --fit-where closed=0 --target closed -p p.json")
+    before, shown = transforms(shell), shell("show p.json --rules").text
+    assert "auto" not in "".join(tomllib.loads(shown)["transform"].values())
+    again = shell(f"fit {TRAIN} --rules {shell.write('r.toml', shown)}")
+    pd.testing.assert_frame_equal(again.frame, first.frame, atol=0.02)
+    numbers = shell.params()["columns"]["income"]["steps"]
+    shell(f"fit {LATER} --rules r.toml -p p.json")
+    assert transforms(shell) == before
+    assert shell.params()["columns"]["income"]["steps"] != numbers
+
+
+@pytest.mark.parametrize("rule", ["zscore", "boxcox", "quantile:output=normal", "log+minmax"])
+@pytest.mark.parametrize("by", ["", "--by g"])
+def test_a_pool_is_fitted_as_one_long_column(shell, rule, by):
+    rng, group = np.random.default_rng(0), np.tile(["u", "v"], 100)
+    wide = pd.DataFrame({"g": group, "a": rng.lognormal(size=200), "b": rng.lognormal(2, size=200)})
+    long = shell.write("long.csv", wide.melt("g")[["g", "value"]])
+    expected = shell(f"fit {long} -t {rule} value {by}").frame["value"]
+    pooled = f"{rule}{',' if ':' in rule else ':'}pool=true"
+    result = shell(f"fit {shell.write('wide.csv', wide)} -t {pooled} * {by} -m mean * -p p.json")
+    np.testing.assert_allclose(result.frame.melt("g")["value"], expected, atol=1e-7)
+    assert shell.params()["columns"]["a"]["missing"]["value"] == pytest.approx(wide["a"].mean())
+
+
+def test_a_column_may_arrive_renamed(shell):
+    shell("fit -t minmax price -p p.json", "price\n0\n10\n")
+    renamed = "cost,price\n5,old\n"
+    assert shell("apply -p p.json --as cost=price", renamed).text == "cost,price\n0.5,old\n"
+    shell.fails("apply -p p.json --as price=cost", "--as 'cost=price'", stdin=renamed, status=2)
+    shell.fails("apply -p p.json --as cost=prize", "Did you mean 'price'", stdin=renamed, status=2)
+
+
+def test_hints_name_what_the_shell_did(shell):
+    shell.write("in.csv", "a,b\n1,2\n3,5\n")
+    shell.fails("fit in.csv -t log a b", "-t log a,b", status=2)
+    shell.write("notes.txt", "to do")
+    for expanded in ("in.csv -t log in.csv notes.txt", "-t log in.csv notes.txt"):
+        shell.fails(f"fit {expanded}", "unquoted *", "-t log '*'", status=2)
+
+
+def test_a_column_named_like_the_default_glob_is_one_of_many(shell):
+    shell("fit -p p.json", "*,b\n1.5,2.5\n3,5\n4,9\n")
+    assert list(shell.params()["columns"]) == ["*", "b"]

@@ -1,0 +1,75 @@
+"""`pool=true`: one fit for all of a rule's columns, from their values taken together."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import replace
+
+import numpy as np
+
+from xformcli.missing.base import Fill
+from xformcli.params import Column, Fit
+from xformcli.passes.fitting.columns import fit_columns
+from xformcli.plan import Plan, Survey
+from xformcli.summary.column import CAPACITY, EMPTY, Summary
+from xformcli.summary.moments import Moments, merge_moments
+
+
+def fit_with_pools(
+    plan: Plan, survey: Survey, given_fills: Mapping[int, Fill]
+) -> tuple[dict[str, Column], dict[str, list[str]]]:
+    """As `fit_columns`. A pooled column keeps its own fill and range."""
+    pools = defaultdict(list)
+    for choice in plan.choices.values():
+        if choice.pool and choice.steps:
+            pools[id(choice.pool)].append(choice)
+    fills_only = {
+        each.position: replace(each, steps=()) for pool in pools.values() for each in pool
+    }
+    own = replace(plan, choices={**plan.choices, **fills_only})
+    columns, notices = fit_columns(own, survey, given_fills)
+    for number, pool in enumerate(pools.values(), start=1):
+        first = replace(pool[0], fill=None)
+        summaries = {
+            (first.position, group): _pooled(
+                [survey.summary(each.position, group) for each in pool]
+            )
+            for group in (None, *survey.groups)
+        }
+        together = replace(survey, summaries=summaries)
+        fitted, remarks = fit_columns(replace(plan, choices={first.position: first}), together, {})
+        for choice in pool:
+            columns[choice.name] = _shared(columns[choice.name], fitted[first.name], number)
+            for remark in remarks:
+                notices.setdefault(remark, []).append(choice.name)
+    return columns, notices
+
+
+def _pooled(summaries: list[Summary]) -> Summary:
+    if not (parts := [each for each in summaries if each.count]):
+        return EMPTY
+    values, weights = (
+        np.concatenate(each) for each in zip(*((p.values, p.weights) for p in parts), strict=True)
+    )
+    moments = Moments(*merge_moments(np.array([each.moments for each in parts])).tolist())
+    blur = max(each.blur for each in parts)
+    return replace(Summary.of_weighted(values, weights), moments=moments, blur=blur).thinned(
+        CAPACITY
+    )
+
+
+def _shared(own: Column, pool: Column, number: int) -> Column:
+    def fit(fill_from: Fit, shared: Fit) -> Fit:
+        # Each column has its own copy, since stacking tells arrays apart by identity.
+        return replace(deepcopy(shared), fill=fill_from.fill)
+
+    return replace(
+        own,
+        fit=replace(fit(own.fit, pool.fit), range=own.fit.range or pool.fit.range),
+        groups={key: fit(own.groups.get(key, own.fit), each) for key, each in pool.groups.items()},
+        is_unfitted=pool.is_unfitted,
+        is_nonnegative=pool.is_nonnegative,
+        reason=pool.reason,
+        rule=pool.rule,
+        pool=number,
+    )

@@ -1,0 +1,190 @@
+"""Rows of a text file that look like something else: units, more headers, or notes.
+
+None is ever skipped on a guess. `fit` stops, and names the flags that settle it either way.
+"""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow.compute as pc
+
+from xformcli.core.arrays import Ints, Mask
+from xformcli.core.errors import DataError, printable, quote
+from xformcli.formats.csv.footer import begins_note
+from xformcli.numbers import first_blocks, is_number, is_word
+from xformcli.table import Block, Table, buffers, telltales
+from xformcli.table.text import decode, encode
+
+COLUMNS_SEEN, _ROWS_SEEN = 40, 100
+_AS_IS = "or --as-is if it is data."
+# How the labels of totals and notes begin or end. A look at two bytes spares most cells a regex.
+_STARTS = [
+    b"to",
+    b"su",
+    b"gr",
+    b"al",
+    b"ov",
+    b"me",
+    b"av",
+    b"ge",
+    b"in",
+    b"no",
+    b"so",
+    b"da",
+    b"qu",
+    b"fu",
+    b"fo",
+]
+_ENDS = [b"al", b"ls", b"l:"]
+
+
+def odd_row(block: Block, row: int, problem: str, hint: str) -> DataError:
+    line = block.chunk.line_of(row, block.rows)
+    return DataError(f"{printable(block.part.name)}, line {line}: {problem}", f"{hint}, {_AS_IS}")
+
+
+def _rows(block: Block, rows: slice) -> list[tuple[bytes, ...]]:
+    positions = range(min(len(block.part.names), COLUMNS_SEEN))
+    columns = ([cell or b"" for cell in block.cells(at)[rows].to_pylist()] for at in positions)
+    return list(zip(*columns, strict=True))
+
+
+def _shown(cells: Sequence[bytes]) -> str:
+    return quote(decode(b",".join(cells)), limit=50)
+
+
+def refuse_odd_top(table: Table, na: Sequence[str]) -> None:
+    """Before the rules are matched, since the names themselves may be a title."""
+    if not (table.has_types or table.options.as_is):
+        check_top(
+            next(first_blocks(table.parts[0], range(min(len(table.names), COLUMNS_SEEN)))),
+            table,
+            na,
+        )
+
+
+def check_top(block: Block, table: Table, na: Sequence[str]) -> None:
+    names, options, rows = block.part.names, table.options, _rows(block, slice(_ROWS_SEEN))
+    is_title = (
+        options.skip is None and 2 * sum(not name.strip() for name in names) >= len(names) - 1
+    )
+    is_title = (is_title and not names[-1].strip()) or names[0].endswith(":")
+    if options.no_header or not rows or (any(map(is_number, rows[0])) and not is_title):
+        return
+    tokens = {encode(token).strip().lower() for token in na}
+    numbers = np.array([list(map(is_number, row)) for row in rows])
+    words = np.array(
+        [[is_word(cell) and not _is_value(cell, tokens) for cell in row] for row in rows]
+    )
+    late = slice(len(rows) // 2, None)
+    is_numeric = numbers[late].any(axis=0) & (numbers[late].sum(axis=0) >= words[late].sum(axis=0))
+    has_numbers, words = numbers[:, is_numeric].any(axis=1), words[:, is_numeric]
+    headers = np.flatnonzero(words.all(axis=1) & ~has_numbers & is_numeric.any())
+    if is_title and options.skip is None and len(headers):
+        skip = (block.chunk.line_of(row := int(headers[0]), block.rows) or 0) - 1
+        problem = f"{_shown(rows[row])} looks like the header, and the lines above it like titles"
+        raise odd_row(block, row, problem, f"Pass --skip {skip} to start there")
+    odd = int(has_numbers.argmax())
+    if words[:odd].any() and not options.header_rows:
+        first, last = np.flatnonzero(words[:odd].any(axis=1))[[0, -1]].tolist()
+        # pandas puts the name of its index on one more line.
+        if (
+            last + 1 < odd
+            and last + 2 == odd
+            and _has_digits(rows[odd][0])
+            and not _has_digits(rows[last + 1][0])
+        ):
+            last += 1
+        lines = (block.chunk.line_of(last, block.rows) or 0) - block.part.header_line + 1
+        problem = f"{_shown(rows[first])} looks like units or more of the header"
+        raise odd_row(
+            block,
+            first,
+            problem,
+            f"Pass --header-rows {lines} to skip it, --na for a word that means missing",
+        )
+
+
+def _is_value(cell: bytes, tokens: set[bytes]) -> bool:
+    """A token for missing, or a censored value."""
+    return cell.strip().lower() in tokens or cell.lstrip().startswith((b"<", b">"))
+
+
+def _has_digits(cell: bytes) -> bool:
+    return bool(re.search(rb"\d", cell))
+
+
+def check_foot(block: Block, chosen: Mask | None) -> None:
+    """A note that a spreadsheet has padded to the table's width."""
+    start = max(block.rows - _ROWS_SEEN, 0)
+    rows, found = _rows(block, slice(start, None)), None
+    for at in reversed(range(1, len(rows) if len(block.part.names) > 1 else 0)):
+        if not _is_lone(rows[at]):
+            break
+        lines = [
+            block.chunk.line_of(start + row, block.rows) or 0
+            for row in (max(at - 2, 0), at - 1, at)
+        ]
+        is_set_apart = lines[2] - lines[1] > 1 >= lines[1] - lines[0]
+        is_labelled = re.search(telltales.NOTE, decode(rows[at][0]))
+        is_unlike = begins_note(rows[at][0], rows[at - 1][0]) and not _is_lone(rows[at - 1])
+        if (
+            is_labelled
+            or (is_set_apart and b" " in rows[at][0])
+            or (is_unlike and not is_word(rows[at - 1][0]))
+        ):
+            found = at, block.chunk.lines_from(lines[2])
+    if found and (chosen is None or chosen[start + found[0]]):
+        problem = f"{_shown(rows[found[0]])} looks like a note, but has as many cells as a row"
+        raise odd_row(block, start + found[0], problem, f"Pass --skip-footer {found[1]} to skip it")
+
+
+def _is_lone(cells: Sequence[bytes]) -> bool:
+    """Whether only the first cell is filled, or the others go on with its sentence."""
+    return is_word(cells[0]) and all(not cell or cell.startswith(b" ") for cell in cells[1:])
+
+
+def labelled_rows(block: Block, position: int, pattern: str) -> Ints:
+    """The rows whose cell matches a pattern for labels, or repeats the column's name."""
+    cells = block.cells(position)
+    offsets, data = buffers.offsets_and_data(cells)
+    if not len(data) or data.max() < ord("A"):
+        return np.empty(0, np.intp)
+    name = encode(block.part.names[block.part.placement.own(position)]).strip()
+    lower = np.append(data, [0, 0]).astype(np.uint8) | 0x20
+    pairs = np.ndarray(len(lower) - 1, "<u2", lower, strides=1)
+    may_match = lower[offsets[:-1]] - ord("a") >= 26
+    for places, wanted in (
+        (offsets[:-1], [*_STARTS, name.lower()[:2].ljust(2)]),
+        (offsets[1:] - 2, _ENDS),
+    ):
+        is_wanted = np.zeros(1 << 16, dtype=bool)
+        is_wanted[np.frombuffer(b"".join(wanted), "<u2") | 0x2020] = True
+        may_match |= is_wanted[pairs[places]]
+    rows = np.flatnonzero(may_match & (np.diff(offsets) > 0))
+    coded = pc.dictionary_encode(cells.take(buffers.from_numbers(rows)))
+    matches = buffers.to_mask(pc.match_substring_regex(coded.dictionary, pattern))
+    matches |= buffers.to_mask(pc.equal(coded.dictionary, buffers.scalar(name)))
+    labelled: Ints = rows[matches[buffers.view(coded.indices, np.int32)]]
+    return labelled
+
+
+def check_labelled(block: Block, row: int) -> None:
+    """A header again, as `cat` leaves it, or a note in the middle of the table."""
+    (cells,), part = _rows(block, slice(row, row + 1)), block.part
+    names = [encode(part.names[part.placement.own(at)]).strip() for at in range(len(cells))]
+    if [cell.strip().removeprefix(b"\xef\xbb\xbf") for cell in cells] == names and len(names) > 1:
+        raise odd_row(
+            block,
+            row,
+            "the header stands here again",
+            "Give the files one by one, rather than joined",
+        )
+    if len(cells) > 1 and _is_lone(cells) and re.search(telltales.NOTE, decode(cells[0])):
+        raise odd_row(
+            block,
+            row,
+            f"{_shown(cells)} looks like a note",
+            "Remove it, leave it out with --fit-where",
+        )

@@ -1,0 +1,99 @@
+"""Rules in a TOML file: reading them for `fit --rules`, and writing a fit's own."""
+
+import tomllib
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+from xformcli.core.checked import Node
+from xformcli.core.errors import UsageError, printable
+from xformcli.core.options import INVALID_MODES
+from xformcli.params import Column, Params
+from xformcli.plan.rules import Request, parse_fill, parse_transform
+from xformcli.steps.step import Step
+
+_LISTS = ("exclude", "target", "by", "na", "fit_where")
+_KEYS = ("transform", "missing", *_LISTS, "suffix", "indicator", "invalid", "as_is", "jobs")
+
+
+def over_rules_file(given: Request, path: str, data: bytes) -> tuple[Request, int | None]:
+    """The command line's request with a file's underneath it, and the file's `jobs`."""
+    try:
+        root = Node(tomllib.loads(data.decode("utf-8-sig")), "", UsageError).only(_KEYS)
+        exclude, targets, by, na, fit_where = (root.optional(key, _words, ()) for key in _LISTS)
+        transforms = [parse_transform(*each) for each in root.optional("transform", _rules, [])]
+        fills = [parse_fill(*each) for each in root.optional("missing", _rules, [])]
+        return replace(
+            given,
+            targets=(*targets, *given.targets),
+            by=given.by or by,
+            na=(*na, *given.na),
+            suffix=given.suffix or root.optional("suffix", Node.text, ""),
+            indicator=given.indicator or root.optional("indicator", Node.flag, False),
+            invalid=given.invalid
+            or root.optional("invalid", lambda each: each.choice(INVALID_MODES), ""),
+            fit_where=given.fit_where or fit_where,
+            as_is=given.as_is or root.optional("as_is", Node.flag, False),
+            underneath=Request(transforms, fills, exclude),
+        ), root.optional("jobs", lambda each: each.integer(1, 1024), None)
+    except (ValueError, RecursionError) as error:
+        problem, hint = getattr(error, "problem", printable(str(error))), getattr(error, "hint", "")
+        raise UsageError(f"rules file {printable(path)}: {problem}", hint) from None
+
+
+def _words(node: Node) -> tuple[str, ...]:
+    items = node.items() if isinstance(node.value, list) else [node]
+    return tuple(
+        str(each.value) if type(each.value) in (int, float) else each.text() for each in items
+    )
+
+
+def _rules(node: Node) -> list[tuple[str, str]]:
+    """Each rule with its COLUMNS. One rule alone is for '*'."""
+    if isinstance(node.value, str):
+        return [(node.value, "*")]
+    for columns, rule in node.entries().items():
+        if columns in _KEYS and not isinstance(rule.value, str):
+            rule.fail("is in a table of rules", "Move it above the first [table] heading.")
+    return [(rule.text(), columns) for columns, rule in node.entries().items()]
+
+
+def rules_text(params: Params) -> str:
+    """With `auto`'s choices fixed, and the numbers left to fit."""
+    import tomli_w
+
+    pools, transforms, fills = defaultdict(list), {}, {}
+    for name, column in params.columns.items():
+        rule = column.rule or "+".join(map(_step_rule, column.fit.steps))
+        if column.pool is not None:
+            pools[column.pool, rule].append(name)
+        elif rule or column.is_unfitted:
+            transforms[name] = rule or "auto"
+        if (fill := _fill_rule(column)) != "keep" or not rule:
+            fills[name] = fill
+    for (_, rule), names in pools.items():
+        transforms[",".join(names)] = f"{rule}{',' if ':' in rule.split('+')[-1] else ':'}pool=true"
+    targets = params.targets or [name for name, each in params.columns.items() if each.is_target]
+    document: dict[str, Any] = {
+        key: getattr(params, key) for key in ("by", "na", "fit_where", "suffix", "indicator")
+    }
+    document |= {"target": targets, "invalid": params.invalid != "error" and params.invalid}
+    document |= {"as_is": params.csv.as_is, "transform": transforms, "missing": fills}
+    return tomli_w.dumps({key: value for key, value in document.items() if value})
+
+
+def _fill_rule(column: Column) -> str:
+    options = [f"value={column.fit.fill}"] if column.strategy.takes_value else []
+    options += (f"na={token}" for token in column.na)
+    return f"{column.strategy.name}:{','.join(options)}".removesuffix(":")
+
+
+def _step_rule(step: Step) -> str:
+    """For a params file that stores no rule: what the step's form shows."""
+    options = [
+        f"{key}={value}"
+        for key, value in step.transform.params.items()
+        if key in ("output", "bins")
+    ]
+    options.append(f"standardize={str(bool(step.standardize)).lower()}")
+    return f"{step.transform.name}:{','.join(options)}"
