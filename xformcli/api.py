@@ -25,6 +25,7 @@ from xformcli.formats.memory.arrow_table import (
 )
 from xformcli.params import Params, dump
 from xformcli.params.load import from_bytes
+from xformcli.passes.aliases import with_aliases
 from xformcli.passes.fitting.fit import fit as fit_table
 from xformcli.passes.rewriting.apply import Applier
 from xformcli.passes.rewriting.editor import Editor
@@ -38,6 +39,7 @@ from xformcli.table import Findings, Role, Seen, Table, buffers
 Data = TypeVar("Data")
 Invalid = Literal["error", "missing", "clip"]
 Words = str | float | Iterable[str | float]
+Aliases = Mapping[Any, str] | None
 Rules = str | Mapping[Any, str] | None
 """One rule for '*', or a rule for each COLUMNS argument or tuple of names."""
 _MOST_SHORTCUTS = 4096
@@ -76,10 +78,16 @@ class Fitted:
         return {field.name: table.names[field.source] for field in fields}
 
     def apply(
-        self, data: Data, *, invalid: Invalid | None = None, na: Words = (), jobs: int | None = None
+        self,
+        data: Data,
+        aliases: Aliases = None,
+        *,
+        invalid: Invalid | None = None,
+        na: Words = (),
+        jobs: int | None = None,
     ) -> Data:
         """Drop, fill and transform, as `xform apply` does. A dict is one row: None if dropped."""
-        options = (_invalid(invalid), words(na))
+        options = (_alias_pairs(aliases), _invalid(invalid), words(na))
         if isinstance(data, Mapping):
             return cast(Data, self._apply_to_row(data, options))
         part = as_part(data)
@@ -89,12 +97,14 @@ class Fitted:
         layout, last = (tuple(part.names), part.types, options), self._last_used
         if last and last[0] == layout:
             return last[1]
-        editor = Applier(self._params, Table.of(part), *options)
+        table = with_aliases(self._params, Table.of(part), dict(options[0]))
+        editor = Applier(self._params, table, *options[1:])
         self._last_used = None if editor.reader.reads_text else (layout, editor)
         return editor
 
     def _apply_to_row(self, row: Mapping[Any, Any], options: Any) -> Any:
-        by, cells = self._params.by, list(row.values())
+        by, cells = [*self._params.by], list(row.values())
+        by += [name for name, fitted in options[0] if fitted in by]
         layout = tuple(row), options, repr([row.get(name) for name in by])
         if (shortcut := self._shortcuts.get(layout)) and (result := shortcut.apply(cells)):
             return result
@@ -102,7 +112,7 @@ class Fitted:
         table, fell_back = _edited(part, editor, 1)
         labels = dict(zip(part.names, row, strict=True))
         keys = [labels.get(field.name, field.name) for field in editor.fields]
-        is_known_group = not fell_back and all(name in row for name in by)
+        is_known_group = not fell_back and all([*row][at] in by for at in editor.by)
         if is_known_group and not shortcut and len(self._shortcuts) < _MOST_SHORTCUTS:
             self._shortcuts[layout] = Shortcut(editor, part, keys)
         return {
@@ -114,7 +124,7 @@ class Fitted:
     def invert(
         self,
         data: Any,
-        aliases: Mapping[str, str] | str | None = None,
+        aliases: Aliases | str = None,
         *,
         invalid: Invalid | None = None,
         na: Words = (),
@@ -131,13 +141,11 @@ class Fitted:
             hint = "Pass a table that has these keys, and {its column: the fitted one}."
             raise UsageError(f"each group of {listing(self._params.by)} has its own fit", hint)
 
-        def inverted(table: Any, names: Mapping[Any, str] | str | None) -> Any:
+        def inverted(table: Any, names: Aliases | str) -> Any:
             part = as_part(table)
             if isinstance(names, str) and len(part.names) == 1:
                 names = {part.names[0]: names}
-            if not isinstance(names := names or {}, Mapping):
-                raise UsageError("aliases takes a dict from a column to the fitted one")
-            names = {str(name): str(fitted) for name, fitted in names.items()}
+            names = dict(_alias_pairs(names))
             options = (_invalid(invalid), words(na), clip, residual_sd)
             return _edited(part, Inverter(self._params, Table.of(part), names, *options), jobs)[0]
 
@@ -182,10 +190,12 @@ def fit(
     exclude: Words = (),
     target: Words = (),
     by: Words = (),
+    fit_where: Words = (),
     na: Words = (),
     suffix: str = "",
     indicator: bool = False,
     invalid: Invalid = "error",
+    as_is: bool = False,
     jobs: int | None = None,
 ) -> Fitted:
     """Fit transforms and fills, as `xform fit` does. With no rules, the rule is auto for '*'."""
@@ -199,11 +209,15 @@ def fit(
         suffix=str(suffix),
         indicator=bool(indicator),
         invalid=_invalid(invalid) or "error",
+        fit_where=words(fit_where),
+        as_is=bool(as_is),
     )
     part = as_part(data)
     table = Table.of(part)
     with _runner_for(part, jobs) as runner:
-        result, _ = fit_table(table, request, runner)
+        result, _ = fit_table(table, request, runner, strict=False)
+    for doubt in result.doubts:
+        _warn(str(doubt))
     passed_over = {table.names[at]: str(why) for at, why in sorted(result.plan.passed_over.items())}
     return Fitted(result.params, passed_over, result.notices)
 
@@ -274,6 +288,12 @@ def words(given: Any) -> tuple[str, ...]:
     if isinstance(given, Iterable) and not isinstance(given, str):
         return tuple(map(str, given))
     return () if given is None else (str(given),)
+
+
+def _alias_pairs(aliases: Any) -> tuple[tuple[str, str], ...]:
+    if aliases is not None and not isinstance(aliases, Mapping):
+        raise UsageError("aliases takes a dict from a column to the fitted one")
+    return tuple((str(name), str(fitted)) for name, fitted in (aliases or {}).items())
 
 
 def _invalid(mode: str | None) -> str | None:

@@ -35,10 +35,12 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     _: KW_ONLY
     exclude: api.Words = ()
     by: api.Words = ()
+    fit_where: api.Words = ()
     na: api.Words = ()
     suffix: str = ""
     indicator: bool = False
     invalid: api.Invalid = "error"
+    as_is: bool = False
     jobs: int | None = None
     _is_loaded = False
 

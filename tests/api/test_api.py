@@ -260,3 +260,32 @@ def test_any_y_is_borne_and_stays_out_of_the_fit(y):
     for X in (POSITIVE, pl.DataFrame(POSITIVE, ["x0", "x1", "x2"])):
         fitted = Xform({"*": "auto"}, {"*": "regression"}).fit(X, y).fitted_
         assert (fitted.columns, fitted.passed_over) == (["x0", "x1", "x2"], {})
+
+
+def test_folders_of_months_match_pandas_reading_of_them(shell):
+    for month in (1, 2):
+        shell.write(f"data/month={month:02}/a.parquet", pd.DataFrame({"x": POSITIVE[:, 0] * month}))
+    expected = shell("fit data -t zscore x --by month -p p.json").frame["x"]
+    frame = pd.read_parquet(shell / "data")
+    assert frame["month"].cat.categories.tolist() == [1, 2]
+    fitted = xformcli.load(shell / "p.json")
+    np.testing.assert_allclose(fitted.apply(frame)["x"], expected)
+    assert fitted.apply(frame.iloc[-1].to_dict())["x"] == pytest.approx(expected.iloc[-1])
+    assert xformcli.fit(frame, "zscore").columns == ["x"]
+
+
+def test_a_doubt_that_stops_the_command_is_a_warning():
+    frame = pd.DataFrame({"x": np.where(np.arange(300) % 10, POSITIVE[:, 0], -9999.9)})
+    with pytest.warns(xformcli.XformWarning, match="-9999.9"):
+        doubted = xformcli.fit(frame, "zscore")
+    assert doubted.apply(frame).equals(xformcli.fit(frame, "zscore", as_is=True).apply(frame))
+    assert xformcli.fit(frame, "zscore", na=-9999.9).apply(frame)["x"].isna().sum() == 30
+    assert np.isfinite(Xform("zscore", as_is=True).fit_transform(frame)).all()
+
+
+def test_only_the_chosen_rows_are_fitted():
+    frame = pd.DataFrame({"split": ["train", "train", "test"], "x": [0.0, 10, 20]})
+    fitted = xformcli.fit(frame, "minmax", fit_where="split=train")
+    assert fitted.apply(frame)["x"].tolist() == [0, 1, 2]
+    ours = Xform("minmax", fit_where=["split=train", "x>=0"])
+    assert ours.fit_transform(frame)["x"].tolist() == [0, 1, 2]

@@ -39,6 +39,7 @@ FITS = [
     {"transform": "quantile:output=normal", "missing": {"a": "mean", "note": "mode"}, "by": "shop"},
     {"transform": {"a": "log+zscore", "b": "quantile:bins=4", "c": "auto"}, "invalid": "clip"},
     {"transform": {"b": "sinh-arcsinh"}, "missing": {"a": "keep"}, "invalid": "missing"},
+    {"transform": "quantile:bins=4,pool=true", "missing": {"a": "median:na=7"}},
     {"transform": "log", "missing": {"a": "regression", "b": "drop", "c": "drop-column"}},
     {"transform": "zscore", "missing": {"a,note": "mode"}, "na": [-9, "oops"], "indicator": True},
     {"transform": {"a": "log"}, "missing": {"a,b": "mean"}, "suffix": "_t", "invalid": "missing"},
@@ -139,6 +140,12 @@ def test_the_options_and_errors_of_predictions():
 def test_rows_of_different_groups_do_not_share_a_fit_however_the_key_is_spelled():
     fitted = xformcli.fit(TRAIN, {"a": "zscore"}, by="shop")
     expected = fitted.apply(TRAIN[:4])["a"].tolist()
-    for key in ("shop", "SHOP"):
-        rows = TRAIN[:4].rename(columns={"shop": key}).to_dict("records")
-        assert [fitted.apply(row)["a"] for row in rows] == expected
+    for key, aliases in [
+        ("shop", {}),
+        ("SHOP", {}),
+        ("at", {"at": "shop"}),
+        ("at", {"at": "SHOP"}),
+    ]:
+        frame, aliases = TRAIN[:4].rename(columns={"shop": key, "a": "new"}), aliases | {"new": "a"}
+        assert fitted.apply(frame, aliases=aliases)["new"].tolist() == expected
+        assert [fitted.apply(row, aliases)["new"] for row in frame.to_dict("records")] == expected

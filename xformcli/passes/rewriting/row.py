@@ -23,7 +23,7 @@ class Shortcut:
     def __init__(self, editor: Editor, part: Part, keys: list[Any]) -> None:
         """`keys` are the result's, for each of the editor's fields."""
         self._outputs = list(zip(keys, editor.fields, strict=True))
-        self._missing, self._columns = editor.reader.missing, []
+        self._columns = []
         alike = defaultdict[Any, dict[int, Any]](dict)
         block = next(part.chunks(None)).read()
         for at, which in editor.fits_by_row(block, BlockFindings()).items():
@@ -32,7 +32,7 @@ class Shortcut:
             takes_gaps = not column.is_unfitted and (
                 fit.fill is not None or column.strategy is KEEP
             )
-            self._columns.append((at, column, takes_gaps, fit.fill))
+            self._columns.append((at, column, takes_gaps, fit.fill, editor.reader.missing(at)))
             if fit.steps:
                 alike[form_of(fit.steps)][at] = fit.steps
         self._stacks = [
@@ -43,14 +43,14 @@ class Shortcut:
 
     def apply(self, cells: list[Any]) -> dict[Any, Any] | None:
         values = cells.copy()
-        for at, column, takes_gaps, fill in self._columns:
+        for at, column, takes_gaps, fill, missing in self._columns:
             cell = cells[at]
             if column.is_text:
-                if not (isinstance(cell, str) and cell) or cell in self._missing.tokens:
+                if not (isinstance(cell, str) and cell) or cell in missing.tokens:
                     return None
             elif takes_gaps and _is_gap(cell):
                 values[at] = fill
-            elif column.is_unfitted or not _is_plain(cell) or cell in self._missing.values:
+            elif column.is_unfitted or not _is_plain(cell) or cell in missing.values:
                 return None
         for positions, steps in self._stacks:
             results = forward(steps, np.array([values[at] for at in positions], float)).tolist()
