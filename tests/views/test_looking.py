@@ -57,6 +57,16 @@ def test_inspect_gives_an_interval_for_lambda(shell):
     assert [*map(float, said.groups())] == pytest.approx([low, high], abs=1e-3)
 
 
+def test_the_recommended_command_blanks_only_unmistakable_codes(shell):
+    values = np.random.default_rng(0).normal(50, 2, (400, 2)).round(1)
+    values[:20] = -999.9, 99
+    shell.write("in.csv", pd.DataFrame(values, columns=["a", "b"]))
+    text = shell("inspect in.csv").text
+    assert "99 looks like a code for missing (if so, pass --na 99): 'b'" in text
+    shell.bash(text.splitlines()[-1])
+    assert pd.read_csv(shell / "in_xform.csv").isna().sum().tolist() == [20, 0]
+
+
 def test_inspect_fits_in_80_columns(shell):
     values = np.random.default_rng(0).standard_cauchy((300, 84)) * 10.0 ** np.arange(-42, 42)
     table = pd.DataFrame(values).add_prefix("a rather long name for column ")

@@ -77,6 +77,24 @@ def test_a_table_ready_for_a_model_needs_no_last_word(shell, fill):
     assert errors.endswith("Params: p.json\n")
 
 
+def test_text_that_starts_with_gaps_is_not_called_unscaled(shell):
+    table = pd.DataFrame({"x": np.tile(NORMAL, 9), "remark": [None] * 3599 + ["word"]})
+    assert said(shell, "", table).endswith("Params: p.json\n")
+    assert said(shell, "-x x", table.assign(y=table["x"])).endswith("any gaps: 'x'\n")
+
+
+def test_it_counts_the_fitted_rows_and_names_gaps_in_the_others(shell):
+    table = pd.DataFrame({"x": [*NORMAL[1:], None], "part": ["train"] * 300 + ["test"] * 100})
+    lines = said(shell, "--fit-where part=train", table).splitlines()
+    assert lines[-4:-2] == ["Fitted on 300 of 400 rows.", "Wrote 400 rows to o.csv."]
+    assert lines[-1] == "Still with gaps: 'x'"
+
+
+def test_blanked_text_is_counted(shell):
+    errors = said(shell, "-t zscore x --invalid missing", pd.DataFrame({"x": [*NORMAL, "oops"]}))
+    assert "1 not numeric, blanked: 'x'" in errors
+
+
 def test_invert_counts_what_it_held(shell):
     said(shell, "-t zscore x", column(NORMAL))
     command, predictions = "invert -p p.json --as y=x", "y\n-9\n-8\n0\n9\n"

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from xformcli.analysis import auto, kinds
-from xformcli.analysis.missing_codes import likely_missing_code
+from xformcli.analysis.missing_codes import Code, missing_codes
 from xformcli.core.errors import UsageError
 from xformcli.core.reasons import Reason, Why
 from xformcli.engine import Runner
 from xformcli.numbers import NumberReader, mostly_text
 from xformcli.passes.fitting.survey import survey_table
+from xformcli.passes.fitting.suspects import refuse_odd_top
 from xformcli.plan import Choice, Plan, Request, Survey, match_columns, named_columns, parse_step
 from xformcli.plan.decide import narrow, why_not_a_measurement, why_not_numbers
 from xformcli.summary.column import EMPTY, Summary
@@ -30,7 +31,7 @@ class Kind(Enum):
 
 
 _KINDS = {
-    **dict.fromkeys((Why.TEXT, Why.CURRENCIES), Kind.MIXED),
+    Why.TEXT: Kind.MIXED,
     **dict.fromkeys((Why.LEADING_ZEROS, Why.LONG_DIGITS), Kind.CODES),
     Why.IDENTIFIER: Kind.IDENTIFIER,
     Why.FLAG: Kind.FLAG,
@@ -51,7 +52,7 @@ class InspectedColumn:
     """Why a glob passes over it, if it has numbers."""
     pick: auto.Pick | None = None
     candidates: list[auto.Candidate] = field(default_factory=list)
-    missing_code: float | None = None
+    codes: Sequence[Code] = ()
 
 
 @dataclass
@@ -69,6 +70,7 @@ def inspect_table(
     na: tuple[str, ...],
     runner: Runner,
 ) -> Inspection:
+    refuse_odd_top(table, na)
     excluded = set(named_columns(exclude, table.index, "-x"))
     named = {at for each in columns for at in match_columns(each, table.index, "-c").exact}
     asked = named_columns(columns, table.index, "-c") or range(len(table.names))
@@ -104,7 +106,7 @@ def _inspect(
         reason = Reason(Why.CONSTANT if summary.count else Why.EMPTY)
     column.summary, column.infinite, column.why_left = summary, counts[at, Seen.INVALID], reason
     column.kind = _KINDS.get(reason.why, Kind.MEASUREMENT) if reason else Kind.MEASUREMENT
-    column.missing_code = likely_missing_code(summary)
+    column.codes = missing_codes(summary)
     if summary.count and (not reason or (is_named and column.kind is not Kind.MIXED)):
         # The command that is recommended for some columns names each exactly.
         column.pick = auto.pick(

@@ -83,8 +83,8 @@ def _remarks(found: Inspection) -> Iterator[tuple[str, str]]:
         elif column.why_left and not column.pick:
             yield f"Left alone ({column.why_left})", column.name
     for column in found.columns:
-        if (code := column.missing_code) is not None:
-            yield f"{code:.0f} looks like a code for missing (pass --na {code:.0f})", column.name
+        for code, _ in column.codes:
+            yield f"{code} looks like a code for missing (if so, pass --na {code})", column.name
         if column.infinite:
             yield "Infinite values (--invalid missing blanks them)", column.name
 
@@ -96,10 +96,8 @@ def recommended_command(
         return None
     paths = (f"./{each}" if each.startswith("-") and each != "-" else each for each in inputs)
     words = ["xform", "fit", *paths, "-o", _output_name(inputs), *flags]
-    for code in dict.fromkeys(
-        each.missing_code for each in picked if each.missing_code is not None
-    ):
-        words += ["--na", f"{code:.0f}"]
+    for code, is_certain in dict.fromkeys(code for column in picked for code in column.codes):
+        words += ["--na", code] if is_certain else []
     for columns in [column.name for column in picked] if found.is_narrowed else ["*"]:
         words += ["-t", "auto", columns]
     if any(column.infinite for column in picked):
@@ -132,7 +130,8 @@ def _entry(column: InspectedColumn, rows: int) -> dict[str, Any]:
     if summary.count:
         entry |= {"min": summary.min, "median": summary.median, "max": summary.max}
         entry |= {key: value for key, value in summary.moments._asdict().items() if key != "size"}
-        entry |= {"infinite": column.infinite, "likely_missing_code": column.missing_code}
+        code = float(column.codes[0].text) if column.codes else None
+        entry |= {"infinite": column.infinite, "likely_missing_code": code}
     if column.candidates:
         entry["candidates"] = [_score(each, column.summary) for each in column.candidates]
     return entry

@@ -1,7 +1,7 @@
 """The summary on standard error after `fit`, `apply` or `invert`."""
 
 import sys
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from xformcli.core.errors import counted, listing, printable, quote
@@ -32,31 +32,28 @@ Names = Mapping[int, str] | Sequence[str]
 
 
 def print_fit(
-    fitted: "FitResult",
-    preview: Preview,
-    table: Table,
-    written: Written | None,
-    params_path: str | None,
+    fitted: "FitResult", preview: Preview, table: Table, written: Written | None, path: str | None
 ) -> None:
-    plan, params = fitted.plan, fitted.params
+    plan, params, names = fitted.plan, fitted.params, [*map(quote, table.names)]
     findings = written.findings if written else fitted.findings
     columns = {at: params.columns[choice.name] for at, choice in plan.choices.items()}
     say_how_it_was_read(fitted.findings, columns)
     _print_columns(columns, table.names, findings, "transform", preview.shapes)
-
-    def about(remarks: Iterable[tuple[str, int]], most: int = 8) -> Iterator[str]:
-        return notes(((text, quote(table.names[at])) for text, at in remarks), sys.stderr, most)
-
-    picks = (
-        (f"{each.fit.steps[0].transform.name}, as {each.reason.partition(' (')[0]}", at)
+    remarks = [
+        (f"{each.fit.steps[0].transform.name}, as {each.reason.partition(' (')[0]}", names[at])
         for at, each in columns.items()
         if each.reason
-    )
-    passed = ((f"Passed over ({why})", at) for at, why in sorted(plan.passed_over.items()))
-    remarks = (
+    ]
+    remarks += [
         (f"Notice ({text})", quote(name)) for text, on in fitted.notices.items() for name in on
-    )
+    ]
+    pooled = (at for at in columns if columns[at].pool is not None)
+    remarks += [(f"Pool {columns[at].pool}, with one fit", names[at]) for at in pooled]
     worse = "Made worse by {}, with more skew or heavier tails"
+    remarks += [
+        (worse.format(chain_name(columns[at].fit.steps)), names[at]) for at in preview.worse
+    ]
+    passed = ((f"Passed over ({why})", names[at]) for at, why in sorted(plan.passed_over.items()))
     kept = (at for at in columns if columns[at].strategy is KEEP and not plan.choices[at].is_text)
     with_gaps = [*preview.with_gaps, *(at for at in kept if findings.counts[at, Seen.MISSING])]
     left = {
@@ -64,17 +61,13 @@ def print_fit(
         "Still unscaled": preview.unscaled,
         "Not selected, so unscaled and with any gaps": unread_numbers(plan, table),
     }
-    no_params = "No params file was written; name one with -p."
     say([
-        *about(picks),
-        *notes(_counts(columns, table.names, findings, params.invalid), sys.stderr),
-        *about(passed, MOST_SHOWN),
-        *notes(remarks, sys.stderr),
-        *about((worse.format(chain_name(columns[at].fit.steps)), at) for at in preview.worse),
-        *_groups(fitted),
-        *_where(findings, written),
-        f"Params: {_shown(params_path)}" if params_path else no_params,
-        *about(((what, at) for what in left for at in left[what]), 20),
+        *notes([*remarks, *_counts(columns, table.names, findings, params.invalid)], sys.stderr),
+        *notes(passed, sys.stderr, MOST_SHOWN),
+        *_fitted_on(fitted, written),
+        *(_wrote(written) if written else ()),
+        f"Params: {_shown(path)}" if path else "No params file was written; name one with -p.",
+        *notes(((what, names[at]) for what in left for at in left[what]), sys.stderr, 20),
     ])  # fmt: skip
 
 
@@ -85,7 +78,7 @@ def print_rewrite(editor: Editor, written: Written, heading: str) -> None:
     _print_columns(columns, names, findings, heading, {})
     removed = (("Columns dropped", quote(name)) for name in editor.removed)
     say(notes([*_counts(columns, names, findings, editor.invalid), *removed], sys.stderr))
-    say(_where(findings, written))
+    say(_wrote(written))
 
 
 def _print_columns(
@@ -93,10 +86,7 @@ def _print_columns(
 ) -> None:
     rows = []
     for at, column in list(columns.items())[:MOST_SHOWN]:
-        pairs = [(each.skew, each.kurtosis) for each in shapes.get(at, ())]
-        changes = [
-            f"{shape_figure(old)} → {shape_figure(new):>5}" for old, new in zip(*pairs, strict=True)
-        ]
+        changes = [f"{shape_figure(a)} → {shape_figure(b):>5}" for a, b in shapes.get(at, ())]
         steps, gaps = column.fit.steps, _gaps(column, findings, at)
         how = "by group" if column.groups else parameters(steps)
         rows.append([label(names[at]), chain_name(steps), *(changes or ["", ""]), gaps, how])
@@ -125,7 +115,7 @@ def _counts(
             value = quote(fill) if isinstance(fill, str) else f"{fill or 0:.6g}"
             yield f"Fill by {column.strategy.name}", name if fill is None else f"{name} ({value})"
     wording: Mapping[Hashable, str] = {
-        Seen.TEXT: "not numbers, blanked",
+        Seen.TEXT: "not numeric, blanked",
         Seen.INVALID: f"invalid, {'clipped' if invalid == 'clip' else 'blanked'}",
         Seen.BEYOND: "beyond the fitted range",
         Held.AT_ZERO: "below zero, set to 0",
@@ -139,21 +129,23 @@ def _counts(
             yield total, quote(names[at]) + (f" ({count:,})" if len(counts) > 1 else "")
 
 
-def _groups(fitted: "FitResult") -> Iterator[str]:
-    params, groups = fitted.params, fitted.groups
+def _fitted_on(fitted: "FitResult", written: Written | None) -> Iterator[str]:
+    params, groups, findings = fitted.params, fitted.groups, fitted.findings
     if params.by:
         fits = [len(each.groups) for each in params.columns.values() if each.varies_by_group]
         small = groups - min(fits, default=groups)
         too_small = f"; {small:,} too small, on the whole table's fit" if small else ""
         yield f"{counted(groups, 'group')} by {listing(params.by)}{too_small}."
+    if params.fit_where or not written:
+        some = f"{findings.rows_kept:,} of " if findings.rows_kept < findings.rows else ""
+        yield f"Fitted on {some}{counted(findings.rows, 'row')}."
 
 
-def _where(findings: Findings, written: Written | None) -> Iterator[str]:
-    yield from (f"Notice: {notice}" for notice in (written.notices if written else ()))
-    dropped = findings.counts[WHOLE_ROWS, Seen.DROPPED]
-    rows = counted(findings.rows - dropped, "row")
+def _wrote(written: Written) -> Iterator[str]:
+    yield from (f"Notice: {notice}" for notice in written.notices)
+    dropped = written.findings.counts[WHOLE_ROWS, Seen.DROPPED]
     also = f" ({counted(dropped, 'row')} dropped)" if dropped else ""
-    yield f"Wrote {rows} to {_shown(written.path)}{also}." if written else f"Fitted {rows}{also}."
+    yield f"Wrote {counted(written.findings.rows_kept, 'row')} to {_shown(written.path)}{also}."
 
 
 def _shown(path: str) -> str:

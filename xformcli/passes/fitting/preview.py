@@ -10,7 +10,7 @@ from xformcli.missing import DROP_COLUMN
 from xformcli.numbers import mostly_text
 from xformcli.params import Column, Params
 from xformcli.passes.rewriting.fits import ColumnFits
-from xformcli.plan import Plan, Survey
+from xformcli.plan import Plan, Survey, named_columns
 from xformcli.steps import step as steps
 from xformcli.summary.column import Summary
 from xformcli.summary.moments import Moments, merge_moments
@@ -18,11 +18,11 @@ from xformcli.table import Seen, Storage, Table
 from xformcli.transforms.shared.linear import Linear
 
 MOST_SHOWN, _WIDEST_SCALED = 100, 10
-Shapes = dict[int, tuple[Moments, Moments]]
+Shapes = dict[int, list[tuple[float, float]]]
 
 
 class Preview(NamedTuple):
-    """By position: the moments before and after, and the columns to remark on."""
+    """By position: skew and kurtosis, each before and after; and the columns to remark on."""
 
     shapes: Shapes
     worse: list[int]
@@ -43,9 +43,10 @@ def preview_of(plan: Plan, params: Params, survey: Survey) -> Preview:
         is_unscaled = not column.fit.steps and not 0 <= before.min <= before.max <= 1
         is_named_curve = not (column.reason or _is_linear(column))
         if column.fit.steps and (number < MOST_SHOWN or is_named_curve):
-            after = summary_after(column, survey, at).moments
-            found.shapes[at], is_unscaled = (before.moments, after), after.std > _WIDEST_SCALED
-            if is_named_curve and _misfit(after) > 1.5 * _misfit(before.moments) + 0.25:
+            old, new = before.moments, summary_after(column, survey, at).moments
+            found.shapes[at] = [(old.skew, new.skew), (old.kurtosis, new.kurtosis)]
+            is_unscaled = new.std > _WIDEST_SCALED
+            if is_named_curve and _misfit(new) > 1.5 * _misfit(old) + 0.25:
                 found.worse.append(at)
         if is_unscaled and not column.is_target:
             found.unscaled.append(at)
@@ -59,10 +60,10 @@ def _misfit(moments: Moments) -> float:
 
 def unread_numbers(plan: Plan, table: Table) -> list[int]:
     """The numeric columns that no rule reaches, and that have no other role."""
-    known = {*plan.choices, *plan.passed_over, *plan.by, *plan.targets}
-    rest = {
-        at for at in range(len(table.names)) if table.storage(at) is not Storage.STRINGS
-    } - known
+    covered = {at for _, positions in plan.globs for at in positions}
+    covered -= {*named_columns(plan.request.exclude, table.index, "-x")}
+    rest = {at for at in range(len(table.names)) if table.storage(at) is not Storage.STRINGS}
+    rest = rest.difference(covered, plan.choices, plan.passed_over, plan.by, plan.targets)
     return sorted(rest - {*mostly_text(table, rest, plan.request.na)})
 
 
