@@ -79,7 +79,7 @@ def locked(replacements: Iterable[Replacement]) -> Iterator[None]:
     """Make other runs wait to replace these paths, where the system has locks."""
     with ExitStack() as stack:
         for path in sorted({_beside(each.real, "lock") for each in replacements}):
-            with suppress(ImportError, PermissionError):
+            with suppress(ImportError, OSError):  # even on a full disk, an undo must go ahead
                 _lock(path, stack)
         yield
 

@@ -68,7 +68,7 @@ class Shortcut:
 
 
 def _is_plain(cell: Any) -> bool:
-    return isinstance(cell, (float, int, np.integer)) and -(2**53) < cell < 2**53
+    return isinstance(cell, (float, int, np.integer)) and bool(-(2**53) < cell < 2**53)
 
 
 def _is_gap(cell: Any) -> bool:
