@@ -19,6 +19,7 @@ from xformcli.params.load import from_bytes
 from xformcli.sql.query import Query
 
 # ruff: noqa: F811
+pytestmark = pytest.mark.filterwarnings("ignore:.*small or unseen groups")
 RNG = np.random.default_rng(0)
 HOSTILE = [
     "it's",
@@ -91,7 +92,7 @@ def test_fills_drops_indicators_and_suffixes(engine, invalid, options):
     }
     if engine.dialect == "sqlite":  # it stores NaN as NULL, which shows where a column is kept
         new = {name: pa.array(values, from_pandas=True) for name, values in new.items()}
-    both_ways(engine, fitted, pa.table(new), ["id", "shop"], invalid=invalid)
+    both_ways(engine, fitted, pa.table(new), [], invalid=invalid)
 
 
 def test_where_apply_would_stop_the_value_is_null_and_is_not_filled(engine):
@@ -135,6 +136,18 @@ def test_a_key_of_any_type_finds_its_group(engine, kind):
     keys = [*KEYS[kind], None] * 10
     table = pa.table({"key": keys, "x": RNG.normal(size=len(keys))})
     without_keys(engine, xformcli.fit(table, {"x": "zscore"}, by="key"), table)
+
+
+@pytest.mark.parametrize(
+    "arriving",
+    [["01", "1", "001", "3.1", "3.10", "0", "7", "2.50", "2.5", "TRUE"], [1, 7, 0], [2.5, 3.1]],
+)
+def test_keys_from_csv_match_as_written_or_else_by_meaning(engine, shell, arriving):
+    keys = ["01", "1", "3.1", "3.10", "000", "007", "2.50", "true"] * 10
+    name = shell.write("in.csv", pd.DataFrame({"key": keys, "x": RNG.normal(size=80)}))
+    shell(f"fit {name} -t zscore x --by key -p p.json --params-only")
+    table = pa.table({"key": arriving, "x": np.ones(len(arriving))})
+    without_keys(engine, xformcli.load(shell / "p.json"), table)
 
 
 def test_groups_of_several_keys_with_fits_of_several_forms(engine):
@@ -193,6 +206,16 @@ def test_a_column_that_the_table_lacks_is_an_error(engine):
         engine.query(query_of(fitted, engine.dialect).apply())
 
 
+def test_a_columns_own_codes_for_missing_are_only_its_own(engine, shell):
+    columns = {"a": {"steps": [], "missing": {"strategy": "mean", "value": 1, "na": ["9"]}}}
+    columns["b"] = {"steps": [], "missing": {"strategy": "mean", "value": 1}}
+    fitted = xformcli.load(
+        shell / shell.write("p.json", json.dumps({"format": 2, "columns": columns}))
+    )
+    engine.load(pa.table({"a": [9.0], "b": [9.0]}))
+    assert engine.query(query_of(fitted, engine.dialect).apply()) == {"a": [1], "b": [9]}
+
+
 def test_narrow_floats_and_text_in_a_column_of_numbers(engine):
     fitted = xformcli.fit(pa.table({"x": [1.0, 2.0]}), {"x": "zscore"}, na=["-99.9"])
     cells = pa.array([0.1, -99.9], pa.float32())
@@ -237,11 +260,11 @@ def test_a_stored_file_of_format_1_exports(engine):
     assert_same({name: result[name] for name in names}, pa.Table.from_pandas(expected[names]))
 
 
-def test_the_columns_of_a_fitted_csv_file_pass_through_in_any_dialect(engine, shell):
+def test_the_columns_of_the_fitted_table_pass_through_in_any_dialect(engine, shell):
     shell("fit -t log x -m drop-column c -p p.json", "id,x,b,c\n1,1.5,p,q\n2,2.5,p,q\n")
     engine.load(pa.table({"id": [7], "x": [1.0], "c": ["q"]}))
     sql = shell(f"export p.json --to sql --table data --dialect {engine.dialect} -x b").text
-    assert engine.query(sql) == {"id": [7], "x": [0]}
+    assert list(engine.query(sql).items()) == [("id", [7]), ("x", [0])]
 
 
 def test_duckdb_passes_other_columns_through_in_place(shell):

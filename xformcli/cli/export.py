@@ -20,18 +20,12 @@ from xformcli.core.errors import UsageError, printable
 @click.option("--to", type=click.Choice(["sql"]), required=True, help="What to print.")
 @click.option("--table", metavar="NAME", required=True, help="The table, or schema.table.")
 @click.option(
-    "--dialect", metavar="D", default="duckdb", help="duckdb (default), postgres, sqlite…"
+    "--dialect", metavar="D", default="duckdb", help="duckdb (default), postgres, sqlite."
 )
 @click.option("--keep", multiple=True, metavar="NAMES", help="Pass these columns through.")
 @options.exclude
-@click.option("--invert", is_flag=True, help="Do what invert does, rather than apply.")
-@click.option(
-    "--as",
-    "aliases",
-    multiple=True,
-    metavar="NAME=FITTED",
-    help="Invert only NAME, as FITTED. Repeats.",
-)
+@click.option("--invert", is_flag=True, help="Invert: with --as, only the columns it names.")
+@options.aliases
 def export(
     params_path: str,
     to: str,
@@ -49,7 +43,7 @@ def export(
         hint = "Run `pip install sqlglot`, or install xformcli with its extra: xformcli[sql]."
         raise UsageError("export needs sqlglot", hint)
     from xformcli.files.listing import single_source
-    from xformcli.passes.rewriting.invert import parse_aliases
+    from xformcli.passes.aliases import read_aliases
     from xformcli.passes.stored import read_params
     from xformcli.sql.query import Query
     from xformcli.views.terminal import write
@@ -57,7 +51,8 @@ def export(
     params = read_params(single_source(params_path))
     kept = [name for names in keep for name in names.split(",") if name]
     query = Query(params, dialect, table, kept, exclude)
-    sql = query.invert(parse_aliases(params, aliases)) if invert else query.apply()
+    names = read_aliases(params, None, aliases)  # type: ignore[arg-type]
+    sql = query.invert(names) if invert else query.apply()
     if sys.stdout.isatty():
         sql = "\n".join(map(printable, sql.split("\n")))
     with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as stream:

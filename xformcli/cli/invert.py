@@ -17,13 +17,7 @@ from xformcli.core.options import ReadOptions, RunOptions, WriteOptions
     )
 )
 @options.params
-@click.option(
-    "--as",
-    "aliases",
-    multiple=True,
-    metavar="NAME=FITTED",
-    help="Invert the column NAME with FITTED's parameters. Repeats.",
-)
+@options.aliases
 @click.option("--clip", is_flag=True, help="Keep the results within the fitted range.")
 @click.option(
     "--residual-sd",
@@ -45,10 +39,11 @@ def invert(
     running: RunOptions,
 ) -> None:
     """Bring transformed columns back to their original units."""
-    from xformcli.passes.rewriting.invert import Inverter, parse_aliases
+    from xformcli.passes.aliases import read_aliases
+    from xformcli.passes.rewriting.invert import Inverter
 
     def make_inverter(params: Any, table: Any) -> Inverter:
-        pairs = parse_aliases(params, aliases)
+        pairs = read_aliases(params, table, aliases)
         return Inverter(params, table, pairs, writing.invalid, reading.na, clip, residual_sd)
 
     rewrite(params_path, make_inverter, "inverse of", writing, reading, running)

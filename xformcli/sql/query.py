@@ -29,21 +29,25 @@ class Query:
     ) -> None:
         """`keep` has the columns to pass through, where the dialect needs their names."""
         self._params, self._dialect = params, Dialect(dialect)
-        known = Names(list(dict.fromkeys([*params.csv.types, *params.columns])))
+        known = Names(list(dict.fromkeys([*params.seen, *keep, *params.by, *params.columns])))
         excluded = {known.names[at] for at in named_columns(exclude, known, "-x")}
         self._columns = {
-            name: each for name, each in params.columns.items() if name not in excluded
+            name: params.columns[name] for name in params.columns if name not in excluded
         }
         self._removed = [
             name for name, each in self._columns.items() if each.strategy is DROP_COLUMN
         ]
-        absent = {*excluded, *self._removed}
-        self._others = [] if keep else [name for name in known.names if name not in absent]
-        self._layers = Layers(self._dialect, table, [*known.names, *params.by, *keep])
+        self._kept, absent = {*keep, *params.by}, {*excluded, *self._removed}
+        self._names = [
+            name
+            for name in known.names
+            if name not in absent and (not keep or name in self._kept or name in self._columns)
+        ]
+        self._layers = Layers(self._dialect, table, known.names)
         keys = (key for column in self._columns.values() for key in column.groups)
         self._keys = list(dict.fromkeys(keys))
-        self._group = group_number(self._layers, params.by, self._keys) if self._keys else "0"
-        self._outputs: dict[str, str | None] = dict.fromkeys([*keep, *params.by])
+        self._group = group_number(self._layers, params, self._keys) if self._keys else "0"
+        self._outputs: dict[str, str | None] = {}
         """Each column's new value, or None if it passes through."""
         self._added: list[str] = []
         self._conditions: list[str] = []
@@ -56,10 +60,10 @@ class Query:
                 f"SQL cannot do the regression fill of {listing(predicted)}",
                 "Fit again with another fill, such as -m median.",
             )
-        kept = [name for name in columns if name not in self._removed]
-        self._outputs |= dict.fromkeys([*self._others, *kept])
-        for name in kept:
-            self._apply(name, columns[name])
+        for name in self._names:
+            self._outputs[name] = None
+            if name in columns:
+                self._apply(name, columns[name])
         return self._select(self._removed)
 
     def _apply(self, name: str, column: Column) -> None:
@@ -77,7 +81,7 @@ class Query:
             self._add(name + INDICATOR_SUFFIX, f"CASE WHEN {gap} THEN 1 ELSE 0 END")
 
     def _add(self, name: str, value: str) -> None:
-        if name in self._outputs:
+        if name in self._outputs or name in self._names:
             hint = "Fit with another --suffix or no --indicator."
             raise UsageError(f"the output would have two columns named {quote(name)}", hint)
         self._outputs[name] = value
@@ -87,7 +91,7 @@ class Query:
         """The condition for a gap, and the column's new value."""
         original = self._layers.carried(name)
         text = self._dialect.as_text(original)
-        gap = f"{text} IN ({self._listed(['', *self._params.na])})"
+        gap = f"{text} IN ({self._listed(['', *self._params.na, *column.na])})"
         fill = self._by_group([fit.fill for fit in self._fits(column)])
         # One literal takes the column's own type, such as a date; a table of them is text.
         return gap, _case([(gap, fill)], text if column.groups else original)
@@ -95,11 +99,11 @@ class Query:
     def _numbers(self, name: str, column: Column) -> tuple[str, str]:
         """The condition for a gap, and the column's new value."""
         mode, cell = self._params.invalid, self._layers.source(name)
-        x = self._dialect.as_number(cell)
-        if codes := MissingTokens(self._params.na).values:
+        x, tokens = self._dialect.as_number(cell), (*self._params.na, *column.na)
+        if codes := MissingTokens(tokens).values:
             codes += np.array(codes, np.float32).tolist()  # as 32-bit columns hold them
             x = _case([(f"{x} IN ({self._listed(codes)})", "NULL")], x)
-        if words := [token for token in self._params.na if not is_number(encode(token))]:
+        if words := [token for token in tokens if not is_number(encode(token))]:
             x = _case([(f"{self._dialect.as_text(cell)} IN ({self._listed(words)})", "NULL")], x)
         x, fits = self._layers.let(x), self._fits(column)
         y = self._run(x, column, invert=False)
@@ -124,7 +128,7 @@ class Query:
         }
         if not names:
             raise UsageError("the params file has no transform to invert")
-        self._outputs |= dict.fromkeys([] if aliases else self._others)
+        self._outputs |= {name: None for name in self._names if name in self._kept or not aliases}
         for name, fitted in names.items():
             column = params.columns[fitted]
             y = self._layers.let(self._dialect.as_number(self._layers.source(name)))

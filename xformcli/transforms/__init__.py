@@ -40,6 +40,6 @@ TRANSFORMS = {
 }
 AUTO, NONE = "auto", "none"
 ABOUT = {name: entry.about for name, entry in TRANSFORMS.items()} | {
-    AUTO: "the simplest of these that is normal enough",
+    AUTO: "whichever of these suits a model; auto:goal=normal aims at normality",
     NONE: "leave as it is, to override a glob",
 }

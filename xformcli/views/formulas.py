@@ -1,6 +1,6 @@
 """A params file in words and formulas."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -24,12 +24,6 @@ _FUNCTIONS: dict[Any, str] = {
     np.power: "({})^{}",
     np.where: "{1} for {0}, else {2}",
 }
-
-
-def steps_in_brief(steps: Sequence[Step]) -> str:
-    return " + ".join(
-        f"{step.transform.name} {step.transform.in_brief()}".rstrip() for step in steps
-    )
 
 
 def fill_words(column: Column, fit: Fit | None = None) -> str:

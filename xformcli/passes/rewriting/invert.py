@@ -1,7 +1,7 @@
 """`invert` on one block: back to original units."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from enum import Enum, auto
 
 import numpy as np
@@ -9,13 +9,12 @@ import numpy as np
 from xformcli.core.arrays import Floats, Ints
 from xformcli.core.errors import DataError, UsageError, listing, quote
 from xformcli.core.names import Names
-from xformcli.numbers import Numbers, is_number
+from xformcli.numbers import Numbers
 from xformcli.params import Params
 from xformcli.passes.rewriting.editor import Bound, Editor, find_columns, match_names
 from xformcli.steps.means import mean_inverse
 from xformcli.steps.step import INVERSE_TOLERANCE, forward, inverse
 from xformcli.table import Block, BlockFindings, Edits, Field, Findings, Role, Seen, Table
-from xformcli.table.text import encode
 
 
 class Held(Enum):
@@ -23,21 +22,6 @@ class Held(Enum):
 
     AT_ZERO = auto()
     IN_RANGE = auto()
-
-
-def parse_aliases(params: Params, aliases: Sequence[str]) -> dict[str, str]:
-    pairs = dict(split_alias(params, alias) for alias in aliases)
-    if len(pairs) < len(set(aliases)):
-        raise UsageError("--as: a column is named twice")
-    return pairs
-
-
-def split_alias(params: Params, alias: str) -> tuple[str, str]:
-    """NAME=FITTED, where either name may hold an equals sign."""
-    splits = [(alias[:at], alias[at + 1 :]) for at, char in enumerate(alias) if char == "="]
-    if not splits:
-        raise UsageError(f"--as takes NAME=FITTED, not {quote(alias)}")
-    return next((split for split in splits if split[1] in params.columns), splits[0])
 
 
 def fitted_name(params: Params, name: str) -> str:
@@ -85,9 +69,7 @@ class Inverter(Editor):
         self._never_negative = {
             at for at in (*aliased, *targets) if params.columns[names[at]].is_nonnegative
         }
-        # The fit's own --na tokens are in original units: a transformed 0 or -1 is a real value.
-        words = tuple(token for token in params.na if not is_number(encode(token)))
-        super().__init__(params, table, names, invalid, (*words, *na), None)
+        super().__init__(params, table, names, invalid, na, None)
         self.fields = [
             Field(name, position, Role.NUMBERS if position in names else Role.COPY)
             for position, name in enumerate(table.names)
