@@ -37,7 +37,7 @@ samples = st.builds(
     st.integers(2, 400),
 )
 written = st.lists(st.integers(-(10**7), 10**7), min_size=2, max_size=30).map(
-    lambda cents: np.array(cents) / 100
+    lambda cents: (np.array(cents) * 10 + 3) / 1000  # never all nines, as a code for missing is
 )
 
 

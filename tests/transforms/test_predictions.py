@@ -96,6 +96,13 @@ def test_only_predictions_of_a_column_that_was_never_negative_stop_at_zero(shell
     assert np.sign(result.iloc[0]).tolist() == [0, -1, -1, 0]
 
 
+def test_the_summary_counts_the_predictions_that_were_held(shell):
+    fit(shell, "-t zscore price")
+    invert, scores = "invert -p p.json --as y=price", "y\n-9\n-8\n0\n99\n"
+    assert "2 below zero" in shell(invert, scores).errors
+    assert "3 clipped" in shell(f"{invert} --clip", scores).errors
+
+
 def test_a_file_of_format_1_still_inverts_below_zero(shell):
     step = '{"transform": "zscore", "params": {"mean": 1, "std": 1}}'
     column = f'{{"steps": [{step}], "range": [0, 2], "target": true}}'
