@@ -54,7 +54,7 @@ def normality(data):
 
     for name in peers.columns[2:]:
         row(name, geometric_mean(peers[name]), f"{peers[name].max():.3f}", "")
-    for rule in ("auto:goal=normal", "auto", "quantile:output=normal,smooth=true", "sinh-arcsinh"):
+    for rule in ("auto:goal=normal", "auto", "quantile:output=normal,smooth=true,tails=slow"):
         same, *others = (
             [held_out_distance(values, rule, seed) for values in columns] for seed in range(5)
         )

@@ -72,6 +72,12 @@ def test_inverts_along_a_line_and_its_rule_fits_it_again(shape, rule):
     np.testing.assert_allclose(again(x), fit(x), atol=1e-9)
 
 
+def test_for_normality_a_new_value_past_a_tight_end_stays_near():
+    x = np.where(np.arange(2000) % 2, 0, 100) + np.random.default_rng(0).random(2000)
+    fit = OneColumn(NORMAL, x)
+    assert 0 < fit([x.max() + x.std()])[0] - fit(x).max() < 1.001
+
+
 def test_few_rows_never_get_normal_scores():
     assert OneColumn(NORMAL, draw("two modes", 99)).step["transform"] != "quantile"
 

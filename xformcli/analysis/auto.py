@@ -1,8 +1,10 @@
 """`auto`: a transform for a column, chosen by its shape."""
 
 import math
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -82,6 +84,7 @@ def pick(
         for label, why, evidence in suitable:
             with suppress(DataError):
                 step, options = _fitted(label, trials, knots)
+                step = step if goal == "model" else _with_gentle_tails(step, summary)
                 why = why or ("" if is_quick else _effect(step, trials))
                 return Pick((step,), step_text(label, options), why, evidence)
     raise DataError(
@@ -98,6 +101,17 @@ def _fitted(label: str, trials: Trials, knots: int) -> tuple[Step, Given]:
             raise DataError(f"{label} cannot be fitted")
         options, found, _ = trial
     return finish(label, options, trials.summary, found), options
+
+
+def _with_gentle_tails(step: Step, summary: Summary) -> Step:
+    """At their usual slope, one new value far past the range would spoil a column's normality."""
+    if not (tails := step.tails):
+        return step
+    low, high = (
+        end._replace(width=min(max(2 * end.width, summary.moments.std), sys.float_info.max))
+        for end in (tails.low, tails.high)
+    )
+    return replace(step, tails=replace(tails, low=low, high=high))
 
 
 def _effect(step: Step, trials: Trials) -> str:
