@@ -89,7 +89,9 @@ def _print_columns(
         changes = [f"{shape_figure(a)} → {shape_figure(b):>5}" for a, b in shapes.get(at, ())]
         steps, gaps = column.fit.steps, _gaps(column, findings, at)
         how = "by group" if column.groups else parameters(steps)
-        rows.append([label(names[at]), chain_name(steps), *(changes or ["", ""]), gaps, how])
+        cells = [chain_name(steps), *(changes or ["", ""]), gaps, how]
+        dropped = ["column dropped", "", "", "", ""]
+        rows.append([label(names[at]), *(dropped if column.strategy is DROP_COLUMN else cells)])
     headings = ("column", heading, "skew", "kurtosis", "gaps", "parameters")
     if rows and sys.stderr:
         print_table(headings, rows, sys.stderr, headings[2:5], [heading], spare="parameters")
@@ -101,8 +103,7 @@ def _gaps(column: Column, findings: Findings, position: int) -> str:
     fate = "dropped" if column.strategy is DROP else "to fill" if column.is_filled else "kept"
     wording = {Seen.FILLED: "filled", Seen.DROPPED: "dropped", Seen.MISSING: fate}
     counts = ((findings.counts[position, topic], words) for topic, words in wording.items())
-    said = ", ".join(f"{count:,} {words}" for count, words in counts if count)
-    return "column dropped" if column.strategy is DROP_COLUMN else said
+    return ", ".join(f"{count:,} {words}" for count, words in counts if count)
 
 
 def _counts(
