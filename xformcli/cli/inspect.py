@@ -39,7 +39,7 @@ def inspect(
     """Profile the columns, and show what auto would pick and why."""
     from xformcli.cli import session
     from xformcli.files.outputs import Outputs
-    from xformcli.passes.inspect import Kind, inspect_table
+    from xformcli.passes.inspect import inspect_table
     from xformcli.views import inspection as view
     from xformcli.views.reading import say_how_it_was_read
     from xformcli.views.terminal import print_json
@@ -54,7 +54,7 @@ def inspect(
         with Outputs() as outputs:
             write_report(report, f"xform inspect: {table.name}", of_inspection(found), outputs)
     if not running.quiet:
-        numeric = {each.position for each in found.columns if each.kind is not Kind.TEXT}
+        numeric = {each.position for each in found.columns if not each.is_text}
         say_how_it_was_read(found.findings, numeric)
     flags = [*_flags_to_repeat(reading), *(word for each in exclude for word in ("-x", each))]
     command = view.recommended_command(found, reading.inputs, flags)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from enum import Enum
 
 from xformcli.analysis import auto, kinds
 from xformcli.analysis.missing_codes import Code, missing_codes
@@ -19,33 +18,12 @@ from xformcli.table import Findings, Seen, Storage, Table
 from xformcli.transforms import AUTO
 
 
-class Kind(Enum):
-    MEASUREMENT = "number"
-    TEXT = "text"
-    MIXED = "mixed"
-    IDENTIFIER = "id"
-    FLAG = "flag"
-    EMPTY = "empty"
-    CONSTANT = "constant"
-    CODES = "codes"
-
-
-_KINDS = {
-    Why.TEXT: Kind.MIXED,
-    **dict.fromkeys((Why.LEADING_ZEROS, Why.LONG_DIGITS), Kind.CODES),
-    Why.IDENTIFIER: Kind.IDENTIFIER,
-    Why.FLAG: Kind.FLAG,
-    Why.EMPTY: Kind.EMPTY,
-    Why.CONSTANT: Kind.CONSTANT,
-}
-
-
 @dataclass
 class InspectedColumn:
     position: int
     name: str
-    kind: Kind
     missing: int
+    is_text: bool = True
     summary: Summary = EMPTY
     infinite: int = 0
     why_left: Reason | None = None
@@ -81,9 +59,8 @@ def inspect_table(
     plan = narrow(Plan(Request(na=na), choices, (), (), {}, ()), table, text)
     # Every column is surveyed, text too for its gaps.
     spelled = {at for at in shown if at in text or table.storage(at) is Storage.STRINGS}
-    plan = replace(
-        plan, choices={at: replace(choices[at], is_text=at in spelled) for at in choices}
-    )
+    choices = {at: replace(choices[at], is_text=at in spelled) for at in choices}
+    plan = replace(plan, choices=choices)
     reader = NumberReader(table, [at for at in shown if at not in spelled], na)
     survey = survey_table(table, plan, reader, runner)
     runner.progress.start("Choosing", None)
@@ -96,22 +73,19 @@ def _inspect(
 ) -> InspectedColumn:
     counts, summary, reason = survey.findings.counts, survey.summary(at), plan.passed_over.get(at)
     gaps = counts[at, Seen.MISSING] - counts[at, Seen.TEXT]
-    column = InspectedColumn(at, table.names[at], Kind.TEXT, gaps, why_left=reason)
+    column = InspectedColumn(at, table.names[at], gaps, why_left=reason)
     if plan.choices[at].is_text or counts[at, Seen.TEXT] > summary.count:
         return column
-    reason = (
-        reason or why_not_numbers(table, survey, at) or why_not_a_measurement(table, survey, at)
-    )
+    reason = reason or why_not_numbers(table, survey, at)
+    reason = reason or why_not_a_measurement(table, survey, at)
     if not reason and len(summary.values) < 2:
         reason = Reason(Why.CONSTANT if summary.count else Why.EMPTY)
     column.summary, column.infinite, column.why_left = summary, counts[at, Seen.INVALID], reason
-    column.kind = _KINDS.get(reason.why, Kind.MEASUREMENT) if reason else Kind.MEASUREMENT
-    column.codes = missing_codes(summary)
-    if summary.count and (not reason or (is_named and column.kind is not Kind.MIXED)):
+    column.is_text, column.codes = False, missing_codes(summary)
+    if summary.count and (not reason or (is_named and reason.why is not Why.TEXT)):
         # The command that is recommended for some columns names each exactly.
-        column.pick = auto.pick(
-            summary, kinds.why_only_scaled(column.name, summary, not is_narrowed)
-        )
+        why = kinds.why_only_scaled(column.name, summary, by_glob=not is_narrowed)
+        column.pick = auto.pick(summary, why)
         if is_narrowed and not summary.is_constant:
             column.candidates = auto.candidates(summary)
     return column

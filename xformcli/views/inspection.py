@@ -8,6 +8,7 @@ from typing import Any
 
 from xformcli.analysis.auto import Candidate
 from xformcli.core.errors import counted, quote
+from xformcli.core.reasons import Why
 from xformcli.passes.inspect import InspectedColumn, Inspection
 from xformcli.summary.column import Summary
 from xformcli.transforms.shared.power import Power
@@ -25,6 +26,8 @@ from xformcli.views.terminal import (
 )
 
 _HEADINGS = ("column", "kind", "gaps", "min", "max", "skew", "kurt", "shape", "auto")
+_KINDS = {Why.TEXT: "mixed", Why.IDENTIFIER: "id", Why.FLAG: "flag", Why.EMPTY: "empty"}
+_KINDS |= {Why.CONSTANT: "constant", Why.LEADING_ZEROS: "codes", Why.LONG_DIGITS: "codes"}
 
 
 def print_inspection(found: Inspection, command: str | None) -> None:
@@ -42,6 +45,11 @@ def print_inspection(found: Inspection, command: str | None) -> None:
     write(f"\n\nRecommended:\n{command}\n" if command else "\n\nNo column needs a transform.\n")
 
 
+def _kind(column: InspectedColumn) -> str:
+    kind = _KINDS.get(column.why_left.why) if column.why_left else None
+    return "text" if column.is_text else kind or "number"
+
+
 def _row(column: InspectedColumn, rows: int) -> list[str]:
     summary, figures = column.summary, ["", "", "", ""]
     if summary.count:
@@ -50,7 +58,7 @@ def _row(column: InspectedColumn, rows: int) -> list[str]:
         figures[2:] = shape_figure(summary.moments.skew), shape_figure(summary.moments.kurtosis)
     gaps = percent(column.missing, rows) if column.missing else ""
     picked = column.pick.label if column.pick else ""
-    return [label(column.name), column.kind.value, gaps, *figures, sparkline(summary), picked]
+    return [label(column.name), _kind(column), gaps, *figures, sparkline(summary), picked]
 
 
 def _print_candidates(column: InspectedColumn) -> None:
@@ -121,7 +129,7 @@ def _entry(column: InspectedColumn, rows: int) -> dict[str, Any]:
     summary, pick = column.summary, column.pick
     entry: dict[str, Any] = {
         "name": column.name,
-        "kind": column.kind.value,
+        "kind": _kind(column),
         "missing": column.missing,
         "missing_share": column.missing / max(rows, 1),
         "auto": pick and pick.label,

@@ -47,10 +47,8 @@ def require_drawable(path: str) -> None:
         hint = "End it in .html, .png, .svg or .pdf."
         raise UsageError(f"--report cannot write {printable(path)}", hint)
     if not find_spec("matplotlib"):
-        raise UsageError(
-            "--report needs matplotlib",
-            "Run `pip install matplotlib`, or install xformcli with its extra: xformcli[plot].",
-        )
+        hint = "Run `pip install matplotlib`, or install xformcli with its extra: xformcli[plot]."
+        raise UsageError("--report needs matplotlib", hint)
 
 
 def write_report(path: str, title: str, sections: Iterable[Section], outputs: Outputs) -> None:

@@ -50,14 +50,10 @@ def of_fit(fitted: FitResult, survey: Survey) -> Iterator[Section]:
 def of_inspection(found: Inspection) -> Iterator[Section]:
     for column in found.columns:
         summary, pick = column.summary, column.pick
-        panels = [
-            _panel(
-                f"{each.label}, distance {each.distance:.3f}",
-                summary.map(each.step.forward),
-                bool(pick and each.label == pick.label),
-            )
-            for each in column.candidates
-        ]
+        panels = []
+        for label, step, distance in column.candidates:
+            title, is_picked = f"{label}, distance {distance:.3f}", pick and label == pick.label
+            panels.append(_panel(title, summary.map(step.forward), bool(is_picked)))
         if pick:
             after = summary.map(pick.steps[0].forward)
             panels = panels or [_panel("before", summary), _panel("after", after, True)]

@@ -79,10 +79,8 @@ def print_table(
         cut = (textwrap.shorten(cell, room - gap, placeholder=" …") for cell in columns[spare])
         columns[spare], widths[spare] = tuple(cut), room - gap
     if room < 0 and (spare or not wrapping):
-        first = headings[0]
-        columns[first] = tuple(
-            label(name, max(widths[first] + room, 12)) for name in columns[first]
-        )
+        most = max(widths[headings[0]] + room, 12)
+        columns[headings[0]] = tuple(label(name, most) for name in columns[headings[0]])
     table = Table(box=None, pad_edge=False, padding=(0, gap, 0, 0), header_style="bold")
     for heading in widths:
         justify: Any = "right" if heading in numeric else "left"
