@@ -16,6 +16,7 @@ from printing import row, table
 from scipy.stats import ks_2samp
 
 from xformcli.api import as_part
+from xformcli.core.errors import counted
 from xformcli.core.options import DEFAULT_MAX_DRIFT
 from xformcli.engine import Runner
 from xformcli.passes.check import check_table
@@ -72,7 +73,9 @@ def undrifted(frame, few, many):
     for _ in range(SPLITS):
         old, new = halves(frame)
         numbers = [name for name in frame if name not in (few, many)]
-        cases = [(f"Undrifted, {rows:,} rows", old[numbers], (), new, rows) for rows in SIZES]
+        cases = [
+            (f"Undrifted, {counted(rows, 'row')}", old[numbers], (), new, rows) for rows in SIZES
+        ]
         cases += [
             ("Undrifted, resampled from the fitted rows", old[numbers], (), old, 10_000),
             ("Undrifted, fitted on 100 rows", old[numbers][:100], (), new, BATCH),
@@ -184,9 +187,32 @@ def heavy_tails(trials=50):
             params = fit(pd.DataFrame(make(rng, (1000, 3)), columns=list("abc")))
             for rows in SIZES:
                 batch = pd.DataFrame(make(rng, (rows, 3)), columns=list("abc"))
-                outcomes[f"{rows:,} rows", True][name].append(check(params, batch).passed)
+                outcomes[counted(rows, "row"), True][name].append(check(params, batch).passed)
     return report("Undrifted heavy tails", HEAVY_TAILS, outcomes)
 
 
+def whole_columns(data, name="lending_club"):
+    """Small batches can show too little, so these rates are reported, and not required."""
+    old, new = halves(read(data, name).drop(columns=list(TABLES[name])))
+    params, varied = fit(old), [name for name in old if old[name].nunique() > 1]
+    changes = {
+        "Times 100": lambda x: x * 100,
+        "Over 12": lambda x: x / 12,
+        "Up by one sd": lambda x: x + old[x.name].std(),
+        "Emptied": lambda x: x * np.nan,
+    }
+
+    def fails(rows, name, change):
+        batch = draw(new, rows)
+        return not check(params, batch.assign(**{name: change(batch[name])})).passed
+
+    table("One whole column", *(f"Fails on {rows:,} rows" for rows in SIZES[1:3]))
+    for title, change in changes.items():
+        counts = (sum(fails(rows, name, change) for name in varied) for rows in SIZES[1:3])
+        row(title, *(f"{count}/{len(varied)}" for count in counts))
+
+
 if __name__ == "__main__":
-    sys.exit(0 if all([real_tables(Path(sys.argv[1])), heavy_tails()]) else 1)
+    holds = [real_tables(Path(sys.argv[1])), heavy_tails()]
+    whole_columns(Path(sys.argv[1]))
+    sys.exit(0 if all(holds) else 1)

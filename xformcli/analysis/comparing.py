@@ -33,8 +33,9 @@ def compare(
     if gap and gap.exceeds(allowed):
         moved = drift.quartile_changes(old, new.summary) or moved
     moved = moved or test.far_values(old, span, mixed.sample, new)
-    in_groups = _in_groups(column, groups, drift.Test(allowed, risk / 2 / max(len(groups), 1)))
-    return gap, [*gaps, *moved, *in_groups]
+    in_groups = [*_in_groups(column, groups, drift.Test(allowed, risk / 2 / max(len(groups), 1)))]
+    is_everywhere = (gaps or moved) and len(in_groups) > max(len(groups) / 2, 2)
+    return gap, gaps + moved + ([] if is_everywhere else in_groups)
 
 
 def _mixed(old: Profile, groups: Groups) -> Profile:

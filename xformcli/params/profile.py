@@ -79,7 +79,7 @@ def profile_document(profile: Profile) -> dict[str, Any]:
     if groups := profile.groups:
         document["groups"] = {
             "keys": [list(labels) for labels in zip(*groups.places, strict=True)],
-            **({"cuts": groups.cuts} if len(groups.cuts) else {}),
+            **({"cuts": groups.cuts} if len(groups.cuts) < len(profile.values) else {}),
             "counts": groups.counts.ravel().astype(np.int64),
         }
     return document
@@ -108,7 +108,7 @@ def _tie(node: Node) -> Tie:
 def _groups(node: Node, values: Floats) -> GroupCounts:
     labels = map(Node.texts, node.only(("keys", "cuts", "counts"))["keys"].items())
     places = {key: at for at, key in enumerate(dict.fromkeys(zip(*labels, strict=False)))}
-    cuts = node.optional("cuts", Node.increasing, NO_CUTS)
+    cuts = node.optional("cuts", Node.increasing, values)
     if not np.isin(cuts, values).all():
         node["cuts"].fail("must be among the profile's values")
     counts = node["counts"].numbers(len(places) * (len(cuts) + 3)).reshape(len(places), -1)
