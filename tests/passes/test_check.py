@@ -135,9 +135,9 @@ def test_far_values_fail_and_are_quoted(rng, shape):
     old, new = SHAPES[shape](rng, 2000), SHAPES[shape](rng, 1000)
     (coded,) = problems(old, np.append(new, [-999] * 20))
     assert coded.startswith(f"20 far beyond the fitted range, which ends at {old.min():.6g}")
-    assert coded.endswith("the farthest is -999 (tails)")
+    assert coded.endswith("out to -999 (tails)")
     (lone,) = problems(old, np.append(new, 3000 * old.max()))
-    assert f"the farthest is {3000 * old.max():.6g}" in lone
+    assert f"out to {3000 * old.max():.6g}" in lone
     assert problems(old, np.append(new, 3000 * old.max()), max_drift=1) == []
 
 
@@ -174,6 +174,8 @@ def test_failures_name_what_changed(rng):
     before, _, now = spread.removesuffix(" (spread)").split()[-3:]
     true = np.ptp(np.quantile(old, [0.25, 0.75]))
     assert (float(before), float(now)) == pytest.approx((true, true / 2), rel=0.02)
+    times = 1.7e9 + np.arange(3601)
+    assert problems(times, times + 900)[0].endswith("to 1700002700 (level)")
     gappy = np.where(np.arange(5000) % 4, old, np.nan)
     assert problems(old, gappy) == ["the missing share went from 0% to 25% (gaps)"]
 
@@ -230,7 +232,7 @@ def test_one_groups_gaps_spread_and_far_values_are_seen(rng):
         changed = check(params, new.assign(x=new["x"].mask(is_s1, values)))["problems"]
         assert changed[-1].endswith(f"({aspect}, in group 's1')")
     new.loc[new.index[is_s1][:20], "x"] = 34
-    assert check(params, new)["problems"][0].endswith("farthest is 34 (tails, in group 's1')")
+    assert check(params, new)["problems"][0].endswith("out to 34 (tails, in group 's1')")
 
 
 def test_many_groups_have_small_profiles_that_still_show_drift(rng):

@@ -73,7 +73,10 @@ def _rounded(summary: Summary, places: Ints) -> Floats:
     gaps = np.diff(values / 4, prepend=-np.inf, append=np.inf)
     room = np.minimum(gaps[:-1], gaps[1:]) if len(values) > 1 else np.abs(values / 4)
     powers = np.floor(np.log10(np.where(room > 0, room, 1))).clip(-290)
-    cuts, is_open = values.copy(), summary.weights[places] < _CROWD
+    cuts, is_open = (
+        values.copy(),
+        summary.weights[places] < max(_CROWD, summary.blur * summary.count),
+    )
     for digits in range(16):
         # Whole powers of ten are exact, so these products and quotients print briefly.
         up, down = 10 ** (powers - digits).clip(min=0), 10 ** (digits - powers).clip(min=0)

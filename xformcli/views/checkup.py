@@ -11,17 +11,16 @@ from xformcli.views.terminal import label, notes, percent, print_table, say, wri
 
 _HEADINGS = ("column", "missing then", "now", "beyond range", "drift", "limit", "verdict")
 _MOST_ROWS, _MOST_PROBLEMS = 100, 6
-_SHARE = "went from {before:.3g}% to {now:.3g}%"
+_SHARE = "went from {before} to {now}"
 _FIGURES = {
     Figure.MISSING: "the missing share " + _SHARE,
-    Figure.MEDIAN: "the distribution's median went from about {before:.6g} to {now:.6g}",
-    Figure.QUARTILE_RANGE: "the interquartile range went from about {before:.4g} to {now:.4g}",
-    Figure.SHARE_ABOVE: "the share above {0:.10g} " + _SHARE,
-    Figure.SHARE_BELOW: "the share below {0:.10g} " + _SHARE,
-    Figure.SHARE_AT_MOST: "the share at or below {0:.10g} " + _SHARE,
-    Figure.SHARE_OUTSIDE: "{now:.3g}% of values are outside the fitted range, {0:.6g} to {1:.6g}",
-    Figure.EXTREME: "{0:,.0f} far beyond the fitted range, which ends at {before:.6g}; "
-    "the farthest is {now:.6g}",
+    Figure.MEDIAN: "the distribution's median went from about {before} to {now}",
+    Figure.QUARTILE_RANGE: "the interquartile range went from about {before} to {now}",
+    Figure.SHARE_ABOVE: "the share above {0:.12g} " + _SHARE,
+    Figure.SHARE_BELOW: "the share below {0:.12g} " + _SHARE,
+    Figure.SHARE_AT_MOST: "the share at or below {0:.12g} " + _SHARE,
+    Figure.SHARE_OUTSIDE: "{now} of values are outside the fitted range, {0:.12g} to {1:.12g}",
+    Figure.EXTREME: "{0:,.0f} far beyond the fitted range, which ends at {before}, out to {now}",
 }
 _IN_UNITS = (Figure.MEDIAN, Figure.QUARTILE_RANGE, Figure.EXTREME)
 
@@ -75,8 +74,11 @@ def _worded(problem: Absent | DataError | Change) -> str:
     if not isinstance(problem, Change):
         return problem.problem if isinstance(problem, DataError) else "the column is absent"
     aspect, figure, before, now, at, group = problem
-    scale = 1 if figure in _IN_UNITS else 100
-    figures = _FIGURES[figure].format(*at, before=before * scale, now=now * scale)
+    shown = [f"{100 * before:.3g}%", f"{100 * now:.3g}%"]
+    if figure in _IN_UNITS:  # times and years differ only in their last digits
+        digits = 6 if abs(now - before) > 1e-3 * abs(before) else 12
+        shown = [f"{before:.{digits}g}", f"{now:.{digits}g}"]
+    figures = _FIGURES[figure].format(*at, before=shown[0], now=shown[1])
     return f"{figures} ({aspect.name.lower()}{f', in group {listing(group)}' if group else ''})"
 
 
