@@ -147,6 +147,11 @@ def test_a_slip_of_units_in_a_few_rows_fails_but_a_new_record_does_not(rng):
     assert problems(old, np.append(new, old.max() + np.arange(1, 21) / 10)) == []
 
 
+def test_smaller_units_in_sparse_counts_fail():
+    counts = np.repeat([0, 1, 2], [985, 12, 3])
+    assert problems(counts, counts / 12) == ["the share above 0.55 went from 1.5% to 0% (level)"]
+
+
 def test_a_code_in_a_column_of_zeros_fails():
     assert "20 far beyond" in problems(np.zeros(2000), [0] * 1000 + [9999] * 20)[0]
 

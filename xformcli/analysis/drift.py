@@ -146,9 +146,13 @@ class Test(NamedTuple):
     def _at_cuts(self, old: Profile, new: Sample) -> tuple[list[tuple[Gap, Change]], list[Change]]:
         """Each measure, with the share that moved most; and any change in a rare event's rate."""
         cuts, before, tie = old.values, old.shares, None
-        now = new.summary.shares_at_most(tops(cuts))
-        if old.tie:  # one more cut, just below it, gives the tie a bin of its own
+        if old.tie:
             tie = min(int(np.searchsorted(cuts, old.tie.value)), len(cuts) - 1)
+            if tie + 1 < len(cuts):  # the next cut is at the next value, so none lay halfway
+                cuts = np.insert(cuts, tie + 1, cuts[tie] / 2 + cuts[tie + 1] / 2)
+                before = np.insert(before, tie + 1, before[tie])
+        now = new.summary.shares_at_most(tops(cuts))
+        if tie is not None:  # one more cut, just below it, gives the tie a bin of its own
             before = np.insert(before, tie, before[tie - 1] if tie else 0)
             now = np.insert(now, tie, _shares_below(new.summary, cuts)[tie])
             cuts = np.insert(cuts, tie, cuts[tie])

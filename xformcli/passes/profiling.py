@@ -54,12 +54,12 @@ def make_profile(survey: Survey, position: int) -> Profile:
 
 
 def _places(summary: Summary, tie: int | None) -> Ints:
-    """The points to cut at: the quartiles, a tie and the point before it, and among the rest."""
+    """The points to cut at: the quartiles, a tie and its neighbours, and among the rest."""
     weights = summary.weights.copy()
     places = [np.searchsorted(np.cumsum(weights), np.array([0.25, 0.5, 0.75]) * weights.sum())]
     if tie is not None:
         weights[tie] = 0
-        places.append(np.array([max(tie - 1, 0), tie]))
+        places.append(np.arange(tie - 1, tie + 2).clip(0, len(weights) - 1))
     rows = weights.sum()
     bins = 4 * int(np.clip(rows // (4 * _LEAST_A_BIN), 1, 10))
     tails = _TAIL_RANKS[rows * _TAIL_RANKS >= _LEAST_A_BIN]
@@ -100,7 +100,7 @@ def _group_counts(
     kept = np.arange(len(cuts)) % stride == min(stride, len(cuts)) // 2
     if tie:
         at = int(np.searchsorted(cuts, tie.value))
-        kept[max(at - 1, 0) : at + 1] = True
+        kept[max(at - 1, 0) : at + 2] = True
     edges = np.append(tops(cuts[kept]), np.inf)
     sizes = np.array([[each.size] for each in samples.values()])
     shares = np.array([each.summary.shares_at_most(edges) for each in samples.values()])
