@@ -190,9 +190,10 @@ def test_few_rows_and_values_beyond_the_range_and_absent_columns_are_told(shell)
     shell("fit old.csv -t zscore x -p p.json --params-only")
     text = shell("check -p p.json", "x\n5\n101\n").text
     assert "too few rows to judge drift: 'x'" in text
+    assert "now absent: 'note'" in text
     result = shell("check -p p.json --json", "x\n5\n101\n").json
     assert result.keys() >= {"passed", "rows", "max_drift", "problems", "columns"}
-    assert result["columns"][0]["beyond"] == 1
+    assert (result["absent"], result["columns"][0]["beyond"]) == (["note"], 1)
     assert (result["columns"][0]["drift"], result["columns"][0]["limit"]) == (None, None)
 
 
@@ -204,6 +205,31 @@ def test_an_invalid_value_in_a_dropped_row_passes(rng, exclude):
     assert not check(params, table, exclude)["passed"]
     table.loc[3, "a"] = np.nan
     assert check(params, table, exclude)["passed"]
+
+
+def test_a_renamed_column_is_checked_as_the_fitted_one(shell, later):
+    renamed = later.rename(columns={"age": "years"})
+    command = f"check -p p.json {shell.write('new.csv', renamed)} --json"
+    assert shell(command, status=3).json["absent"] == ["age"]
+    assert shell(f"{command} --as years=age").json["absent"] == []
+    shell.write("new.csv", renamed.assign(years=renamed["years"] + 11))
+    assert "median" in shell(f"{command} --as years=age", status=3).json["problems"][0]
+
+
+def test_blanked_text_is_a_gap_and_repeated_names_are_borne(shell):
+    old = "x,a,a\n" + "".join(f"{each},,\n" for each in range(100))
+    shell("fit -t zscore x --invalid missing -p p.json --params-only", old)
+    assert "1 invalid, allowed by" in shell("check -p p.json", old + "old,,\n").text
+    assert "0% to 50% (gaps)" in shell("check -p p.json", old + "old,,\n" * 100, status=3).errors
+
+
+def test_the_profile_counts_only_the_rows_that_were_fitted(shell):
+    table = pd.DataFrame({"g": ["a", "b"] * 50, "x": [np.nan, *range(99)], "n": range(100)})
+    shell.write("old.csv", table)
+    shell("fit old.csv -t zscore x --by g --fit-where 'n<40' -p p.json --params-only")
+    profile = shell.params()["columns"]["x"]["profile"]
+    counts = np.reshape(profile["groups"]["counts"], (2, -1))
+    assert (profile["rows"], counts[:, :2].tolist()) == (40, [[20, 1], [20, 0]])
 
 
 def shops(rng, rows, count=4):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from xformcli.analysis import drift
-from xformcli.analysis.drift import Change, Gap, Sample
+from xformcli.analysis.drift import Change, Gap, Sample, Test
 from xformcli.params import Column, GroupKey, Profile
 
 _MOST_SUSPECTS = 30
@@ -17,7 +17,7 @@ Groups = Mapping[GroupKey, tuple[Profile | None, Sample]]
 
 
 def compare(
-    column: Column, new: Sample, samples: Mapping[GroupKey, Sample], allowed: float, risk: float
+    column: Column, new: Sample, samples: Mapping[GroupKey, Sample], test: Test
 ) -> tuple[Gap | None, list[Change]]:
     if not ((old := column.profile) and old.rows and new.rows):
         return None, []
@@ -25,15 +25,15 @@ def compare(
     has_most_groups = 2 * len(groups.keys() & column.groups) > len(column.groups)
     mixed = _mixed(old, groups) if groups and (old.groups or not has_most_groups) else old
     # A change that the mix of groups explains is none; but the whole gives the finer figures.
-    span, test = column.fit.range, drift.Test(allowed, risk)
+    span = column.fit.range
     gaps = test.missing(mixed, new) and test.missing(old, new)
     gap, moved = test.distribution(mixed, span, new)
     if moved:
         gap, moved = test.distribution(old, span, new)
-    if gap and gap.exceeds(allowed):
+    if gap and gap.exceeds(test.allowed):
         moved = drift.quartile_changes(old, new.summary) or moved
     moved = moved or test.far_values(old, span, mixed.sample, new)
-    in_groups = [*_in_groups(column, groups, drift.Test(allowed, risk / 2 / max(len(groups), 1)))]
+    in_groups = [*_in_groups(column, groups, test)]
     is_everywhere = (gaps or moved) and len(in_groups) > max(len(groups) / 2, 2)
     return gap, gaps + moved + ([] if is_everywhere else in_groups)
 
@@ -62,9 +62,9 @@ def _blend(parts: Sequence[tuple[float, int, Any]], most: int) -> tuple[int, Any
     return min(round(size), most), np.average(estimates, 0, weights)
 
 
-def _in_groups(column: Column, groups: Groups, test: drift.Test) -> Iterator[Change]:
+def _in_groups(column: Column, groups: Groups, test: Test) -> Iterator[Change]:
     """Testing thousands of groups would be slow, so only the most surprising are tested."""
-    suspects = []
+    suspects, test = [], test._replace(risk=test.risk / 2 / max(len(groups), 1))
     for key, (own, new) in groups.items():
         span = column.groups[key].range if key in column.groups else None
         if own or span:

@@ -27,6 +27,7 @@ FAILED = 3
     help="The share of rows, from 0 to 1, that may have moved beyond sampling noise.",
 )
 @options.exclude
+@options.aliases
 @options.as_json
 @options.report
 @options.reading
@@ -35,6 +36,7 @@ def check(
     params_path: str,
     max_drift: float,
     exclude: tuple[str, ...],
+    aliases: tuple[str, ...],
     as_json: bool,
     report: str | None,
     reading: ReadOptions,
@@ -43,7 +45,7 @@ def check(
     """Exit 3 unless new data looks like the fitted data.
 
     It fails when a column is absent, there are no rows, values are invalid, the missing share
-    jumps, or a distribution has drifted.
+    jumps, a distribution or a group's has drifted, or values lie far beyond the fitted range.
     """
     from xformcli.cli import session
     from xformcli.files.outputs import Outputs
@@ -55,7 +57,7 @@ def check(
     if not 0 <= max_drift <= 1:
         raise click.BadParameter("give a number from 0 to 1", param_hint="--max-drift")
     targets = session.Targets([report])
-    params, table = session.open_with_params(params_path, reading, running, targets, False)
+    params, table = session.open_with_params(params_path, reading, running, targets, False, aliases)
     with session.started(running) as runner:
         checkup = check_table(params, table, exclude, reading.na, max_drift, runner)
     if report:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from xformcli.analysis.comparing import compare
-from xformcli.analysis.drift import FALSE_ALARMS, Change, Gap
+from xformcli.analysis.drift import FALSE_ALARMS, Change, Gap, Test
 from xformcli.core.errors import DataError
 from xformcli.core.names import Names
 from xformcli.engine import Batch, Runner
@@ -18,22 +18,17 @@ from xformcli.passes.rewriting.editor import match_names
 from xformcli.passes.summarizing import SummaryJob
 from xformcli.plan import Survey, named_columns
 from xformcli.summary.column import EMPTY, Summary
-from xformcli.table import WHOLE_ROWS, Block, BlockFindings, Findings, Seen, Table
-from xformcli.table.labels import Coded, groups
+from xformcli.table import WHOLE_ROWS, Block, BlockFindings, Coded, Findings, Seen, Table
 
 _MOST_NOISE = 0.5
 _UNSEEN_GROUPS = 1024
-
-
-class Absent:
-    """The table lacks a column that `apply` needs."""
 
 
 @dataclass
 class Verdict:
     name: str
     column: Column = field(default_factory=Column)
-    problems: list[Absent | DataError | Change] = field(default_factory=list)
+    problems: list[DataError | Change] = field(default_factory=list)
     summary: Summary = EMPTY
     missing: int | None = None
     invalid: int = 0
@@ -81,9 +76,9 @@ class _CheckJob(SummaryJob):
             found.count(position, Seen.MISSING, rows)
         coded = {}
         if self._applier.by:
-            codes, keys = groups(block, self._applier.by)
+            codes, keys = self._applier.groups(block)
             coded[WHOLE_ROWS] = Coded(codes, list(map(self._bounded, keys)))
-            count_groups(coded[WHOLE_ROWS], gaps, found)
+            count_groups(coded[WHOLE_ROWS], None, gaps, found)
         return Batch.of(block.rows, values, coded, keep)
 
     def _bounded(self, key: GroupKey) -> GroupKey:
@@ -102,7 +97,7 @@ def check_table(
     runner: Runner,
 ) -> Checkup:
     columns = _less_excluded(params, table, list(exclude))
-    positions = match_names(table, [*params.columns, *params.by, *getattr(params, "seen", ())])
+    positions = match_names(table, [*params.columns, *params.by])
     lacked_keys = [name for name in params.by if positions[name] is None]
     # Nothing is filled, so no model needs a column that is absent. One left out still drops rows.
     tried = {
@@ -116,16 +111,22 @@ def check_table(
     piles, findings = runner.fold(_CheckJob(applier), table.parts)
 
     survey, risk = piles.survey(findings), FALSE_ALARMS / max(len(tried), 1)
-    verdicts = [
-        Verdict(name, problems=[Absent()])
-        if (at := positions[name]) is None
-        else _judged(
-            Verdict(name, column, _refusals(applier, findings, at)), survey, at, max_drift, risk
-        )
-        for name, column in (columns | {name: Column() for name in lacked_keys}).items()
-        if positions[name] is not None or not column.is_target
+    verdicts = []
+    for name, column in (columns | {name: Column() for name in lacked_keys}).items():
+        if (at := positions[name]) is not None:
+            verdicts.append(verdict := Verdict(name, column))
+            try:
+                applier.check(findings, [at])
+            except DataError as error:
+                verdict.problems.append(error)
+            _measure(verdict, survey, at, Test(max_drift, risk))
+        elif not column.is_target:
+            verdicts.append(Verdict(name, problems=[DataError("the column is absent")]))
+    absent = [
+        name
+        for name in dict.fromkeys([*params.seen, *positions])
+        if positions.get(name) is None and (name in positions or not table.index.candidates(name))
     ]
-    absent = [name for name, at in positions.items() if at is None]
     return Checkup(findings.rows, max_drift, params.invalid, verdicts, absent, findings)
 
 
@@ -141,23 +142,16 @@ def _less_excluded(params: Params, table: Table, exclude: Sequence[str]) -> dict
     }
 
 
-def _refusals(applier: Applier, findings: Findings, at: int) -> list[Absent | DataError | Change]:
-    try:
-        applier.check(findings, [at])
-    except DataError as error:
-        return [error]
-    return []
-
-
-def _judged(verdict: Verdict, survey: Survey, at: int, max_drift: float, risk: float) -> Verdict:
+def _measure(verdict: Verdict, survey: Survey, at: int, test: Test) -> None:
     counts, new = survey.findings.counts, sample_of(survey, at)
     text = counts[at, Seen.TEXT]
-    verdict.summary, verdict.missing = new.summary, max(new.missing - text, 0)
+    if verdict.problems:  # text is a gap only where it is blanked, not where it is refused
+        new = new._replace(missing=max(new.missing - text, 0))
+    verdict.summary, verdict.missing = new.summary, new.missing
     verdict.invalid = text + counts[at, Seen.INVALID]
     verdict.beyond, verdict.pooled = counts[at, Seen.BEYOND], counts[at, Seen.POOLED]
-    new, by_group = new._replace(missing=verdict.missing), samples_by_group(survey, at)
-    gap, changes = compare(verdict.column, new, by_group, max_drift, risk)
+    gap, changes = compare(verdict.column, new, samples_by_group(survey, at), test)
     verdict.problems += changes
-    verdict.has_too_few_rows = bool(gap and gap.noise > _MOST_NOISE and not gap.exceeds(max_drift))
-    verdict.drift = None if verdict.has_too_few_rows else gap
-    return verdict
+    if gap and gap.noise > _MOST_NOISE and not gap.exceeds(test.allowed):
+        gap, verdict.has_too_few_rows = None, True
+    verdict.drift = gap

@@ -11,8 +11,7 @@ from xformcli.params.profile import NO_CUTS, GroupCounts, Profile, Tie, tops
 from xformcli.passes.fitting.columns import LEAST_GROUP_VALUES
 from xformcli.plan import Survey
 from xformcli.summary.column import Summary
-from xformcli.table import WHOLE_ROWS, BlockFindings, Seen
-from xformcli.table.labels import Coded
+from xformcli.table import WHOLE_ROWS, BlockFindings, Coded, Seen
 
 _CROWD = 20
 """A value that this many rows share is no one's own, and may be a cut."""
@@ -22,9 +21,11 @@ _TAIL_RANKS = np.array([0.001, 0.003, 0.01])
 _CUTS_OF_ALL_GROUPS, _LEAST_CUTS_A_GROUP = 2000, 5
 
 
-def count_groups(groups: Coded, gaps: Mapping[int, Mask], found: BlockFindings) -> None:
+def count_groups(
+    groups: Coded, chosen: Mask | None, gaps: Mapping[int, Mask], found: BlockFindings
+) -> None:
     """Count each group's rows and gaps under its key. Summaries see neither."""
-    for position, rows in {WHOLE_ROWS: None, **gaps}.items():
+    for position, rows in {WHOLE_ROWS: chosen, **gaps}.items():
         counts = np.bincount(groups.codes if rows is None else groups.codes[rows])
         for code in np.flatnonzero(counts).tolist():
             found.counts[position, groups.labels[code]] += int(counts[code])
@@ -32,7 +33,7 @@ def count_groups(groups: Coded, gaps: Mapping[int, Mask], found: BlockFindings) 
 
 def sample_of(survey: Survey, position: int, group: GroupKey | None = None) -> Sample:
     counts = survey.findings.counts
-    rows = counts[WHOLE_ROWS, group] if group else survey.findings.rows
+    rows = counts[WHOLE_ROWS, group] if group else survey.findings.rows_chosen
     return Sample(rows, counts[position, group or Seen.MISSING], survey.summary(position, group))
 
 

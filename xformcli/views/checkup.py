@@ -6,7 +6,7 @@ from typing import Any
 
 from xformcli.analysis.drift import Change, Figure
 from xformcli.core.errors import DataError, counted, listing, quote
-from xformcli.passes.check import Absent, Checkup, Verdict
+from xformcli.passes.check import Checkup, Verdict
 from xformcli.views.terminal import label, notes, percent, print_table, say, write
 
 _HEADINGS = ("column", "missing then", "now", "beyond range", "drift", "limit", "verdict")
@@ -70,9 +70,9 @@ def problems(verdict: Verdict) -> list[str]:
     return list(map(_worded, verdict.problems))
 
 
-def _worded(problem: Absent | DataError | Change) -> str:
-    if not isinstance(problem, Change):
-        return problem.problem if isinstance(problem, DataError) else "the column is absent"
+def _worded(problem: DataError | Change) -> str:
+    if isinstance(problem, DataError):
+        return problem.problem
     aspect, figure, before, now, at, group = problem
     shown = [f"{100 * before:.3g}%", f"{100 * now:.3g}%"]
     if figure in _IN_UNITS:  # times and years differ only in their last digits

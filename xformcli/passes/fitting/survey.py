@@ -67,7 +67,7 @@ class SurveyJob(SummaryJob):
         values, (keep, gaps) = self._rows.read(block, numbers, found)
         coded = {WHOLE_ROWS: groups(block, self._plan.by)} if self._plan.by else {}
         if coded:
-            count_groups(coded[WHOLE_ROWS], gaps, found)
+            count_groups(coded[WHOLE_ROWS], self._rows.chosen(block), gaps, found)
         for position in self._labelled:
             codes, names = labels(cells := block.cells(position))
             is_gap = gaps[position] if position in gaps else text_gaps(cells, self._plan.request.na)
