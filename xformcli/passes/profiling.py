@@ -8,14 +8,13 @@ from xformcli.analysis.drift import Sample
 from xformcli.core.arrays import Floats, Ints, Mask
 from xformcli.params import GroupKey
 from xformcli.params.profile import NO_CUTS, GroupCounts, Profile, Tie, tops
-from xformcli.passes.fitting.columns import LEAST_GROUP_VALUES
 from xformcli.plan import Survey
 from xformcli.summary.column import Summary
 from xformcli.table import WHOLE_ROWS, BlockFindings, Coded, Seen
 
 _CROWD = 20
 """A value that this many rows share is no one's own, and may be a cut."""
-_LEAST_A_BIN = 5
+_LEAST_A_BIN, _LEAST_A_GROUP = 5, 10
 _DOMINANT_TIE = 0.2
 _TAIL_RANKS = np.array([0.001, 0.003, 0.01])
 _CUTS_OF_ALL_GROUPS, _LEAST_CUTS_A_GROUP = 2000, 5
@@ -94,7 +93,7 @@ def _group_counts(
     samples: Mapping[GroupKey, Sample], cuts: Floats, tie: Tie | None
 ) -> GroupCounts | None:
     """Groups share the column's cuts: fewer of them, the more groups there are."""
-    samples = {key: each for key, each in samples.items() if each.rows >= LEAST_GROUP_VALUES}
+    samples = {key: each for key, each in samples.items() if each.rows >= _LEAST_A_GROUP}
     if not samples:
         return None
     stride = len(cuts) // max(_CUTS_OF_ALL_GROUPS // len(samples), _LEAST_CUTS_A_GROUP) + 1
@@ -105,6 +104,6 @@ def _group_counts(
     edges = np.append(tops(cuts[kept]), np.inf)
     sizes = np.array([[each.size] for each in samples.values()])
     shares = np.array([each.summary.shares_at_most(edges) for each in samples.values()])
-    bins = np.diff(np.rint(shares * np.where(sizes < LEAST_GROUP_VALUES, 0, sizes)), prepend=0)
+    bins = np.diff(np.rint(shares * np.where(sizes < _LEAST_A_GROUP, 0, sizes)), prepend=0)
     counts = np.column_stack([[(each.rows, each.missing) for each in samples.values()], bins])
     return GroupCounts({key: place for place, key in enumerate(samples)}, cuts[kept], counts)
