@@ -37,7 +37,7 @@ samples = st.builds(
     st.integers(2, 400),
 )
 written = st.lists(st.integers(-(10**7), 10**7), min_size=2, max_size=30).map(
-    lambda cents: (np.array(cents) * 10 + 3) / 1000  # never all nines, as a code for missing is
+    lambda cents: np.array(cents) / 100
 )
 
 
@@ -46,6 +46,7 @@ def skewed(rule):
     return in_domain(rule, np.random.default_rng(0).gamma(1.5, size=3000) - 0.4)
 
 
+@pytest.mark.filterwarnings("ignore:.*looks like a code for missing")
 @given(samples | written)
 def test_keeps_order_and_distinct_values_and_inverts(rule, x):
     x = in_domain(rule, x)
