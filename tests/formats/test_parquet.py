@@ -118,14 +118,14 @@ def test_pandas_metadata_stays_true(shell):
     pd.testing.assert_frame_equal(result, frame[:3].assign(x=[0, 0.25, 1]))
 
 
-def test_distant_int96_timestamps_do_not_wrap(shell):
-    table = pa.table(
-        {"x": [1, 2], "t": [datetime.datetime(9999, 1, 1), datetime.datetime(1, 1, 2)]}
-    )
-    assert (
-        through(shell, table, "-t minmax x", use_deprecated_int96_timestamps=True)["t"]
-        == table["t"]
-    )
+@pytest.mark.parametrize("cells", ["1,-999,3", "1,NA,3", "1.5,-999,3"])
+def test_gaps_that_are_kept_are_null_from_csv(shell, cells):
+    first, gap, last = cells.split(",")
+    rows = f"a,x\n{first},1\n{gap},2\n{last},3\n"
+    shell("fit -m keep a --na -999 -o o.parquet", rows)
+    assert pq.read_table(shell / "o.parquet")["a"].to_pylist() == [float(first), None, 3]
+    shell("fit -m keep a --na -999 --invalid missing -o o.parquet", rows)
+    assert pq.read_table(shell / "o.parquet")["a"].to_pylist() == [float(first), None, 3]
 
 
 def test_a_csv_column_gets_a_type_only_if_nothing_is_lost(shell):

@@ -69,6 +69,16 @@ def test_integers_and_floats_mix_but_a_real_mismatch_names_the_file(shell):
         shell.fails("fit data -t minmax x -o out/", "c.parquet")
 
 
+@pytest.mark.parametrize("blank", [pa.nulls(2, pa.float64()), pa.array([np.nan] * 2)])
+@pytest.mark.parametrize("note", ["text", True, [1], pd.Timestamp("2020-01-02")])
+def test_a_part_with_no_value_in_a_column_takes_the_type_of_the_others(shell, blank, note):
+    for name, notes in {"a": blank, "b": [note] * 2, "c": blank}.items():
+        pq.write_table(pa.table({"x": [1, 2], "note": notes}), shell / f"{name}.parquet")
+    shell("fit *.parquet -t minmax x -o out.pq")
+    expected = [None, None, note, note, None, None]
+    assert pq.read_table(shell / "out.pq")["note"].to_pylist() == expected
+
+
 @pytest.mark.parametrize("floats", [pa.float32(), pa.float64()])
 def test_decimals_mix_with_floats_only_if_no_digit_is_lost(shell, floats):
     def write(*decimals):

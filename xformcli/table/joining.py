@@ -10,7 +10,7 @@ from xformcli.core.errors import DataError, listing, printable, quote
 from xformcli.core.names import Names
 from xformcli.core.options import ReadOptions
 from xformcli.table.hive import folder_columns
-from xformcli.table.parts import Part, Placement
+from xformcli.table.parts import Part, Placement, is_blank
 from xformcli.table.table import Table
 
 
@@ -65,9 +65,19 @@ def _unify(
         [part.schema.field(at) for at in order or range(len(schema))]
         for part, order in zip(parts, orders, strict=True)
     ]
-    common = own_fields[0]
-    for part, own in zip(parts, own_fields, strict=True):
-        common = [_common_field(*pair, part.name) for pair in zip(common, own, strict=True)]
+    common = []
+    for at, fields in enumerate(zip(*own_fields, strict=True)):
+        try:
+            common.append(_common_field(fields, parts))
+        except DataError:
+            # A writer that sees no value must guess a type, as pandas guesses float for text.
+            typed = [
+                pa.field(field.name, pa.null())
+                if _is_blank(part, order[at] if order else at)
+                else field
+                for field, part, order in zip(fields, parts, orders, strict=True)
+            ]
+            common.append(_common_field(typed, parts))
     casts = [
         {at: each.type for at, each in enumerate(common) if _is_cast(own[at].type, each.type)}
         for own in own_fields
@@ -80,7 +90,19 @@ def _is_cast(own: pa.DataType, common: pa.DataType) -> bool:
     return own != common and not (pa.types.is_decimal(own) and pa.types.is_floating(common))
 
 
-def _common_field(ours: pa.Field, theirs: pa.Field, file_name: str) -> pa.Field:
+def _is_blank(part: Part, position: int) -> bool:
+    chunks = part.own_chunks([position], peek=False)
+    return all(is_blank(chunk.decode().cells(position)) for chunk in chunks)
+
+
+def _common_field(fields: Sequence[pa.Field], parts: Sequence[Part]) -> pa.Field:
+    common = fields[0]
+    for field, part in zip(fields, parts, strict=True):
+        common = _widened(common, field, part.name)
+    return common
+
+
+def _widened(ours: pa.Field, theirs: pa.Field, file_name: str) -> pa.Field:
     ours = ours.with_nullable(ours.nullable or theirs.nullable)
     if ours.type == theirs.type:
         return ours

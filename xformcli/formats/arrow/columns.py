@@ -1,6 +1,6 @@
 """An edited block as Arrow arrays, for Parquet and for tables in memory."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import count, pairwise
 
 import numpy as np
@@ -18,7 +18,7 @@ from xformcli.table import Edits, Field, Patch, Role, Table, buffers, text
 
 _NAME_THE_ENCODING = "Parquet text is Unicode: name the file's encoding, as in --encoding cp1252."
 # Spark trusts this copy of the schema over the file's own.
-_SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
+SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 
 
 class ArrowColumns:
@@ -56,7 +56,7 @@ class ArrowColumns:
     def schema_for(self, source: pa.Schema) -> pa.Schema:
         """With the metadata of the part that the rows come from."""
         metadata = dict(source.metadata or {})
-        metadata.pop(_SPARK_SCHEMA, None)
+        metadata.pop(SPARK_SCHEMA, None)
         if b"pandas" in metadata:
             metadata[b"pandas"] = true_metadata(
                 metadata[b"pandas"], source, self._outputs, self._same_rows
@@ -85,11 +85,12 @@ class ArrowColumns:
         metadata = source.metadata if source.name == field.name else None
         return pa.field(field.name, kind, metadata=metadata)
 
-    def batch(self, edits: Edits) -> pa.RecordBatch:
-        arrays = [self._array(position, edits) for position in range(len(self._fields))]
+    def batch(self, edits: Edits, only: Collection[int] | None = None) -> pa.RecordBatch:
+        positions = range(len(self._fields)) if only is None else only
+        arrays = [self._array(position, edits) for position in positions]
         if edits.keep is not None:
             arrays = [_filtered(array, edits.keep) for array in arrays]
-        return pa.record_batch(arrays, schema=self.schema)
+        return pa.record_batch(arrays, schema=pa.schema([self._outputs[at] for at in positions]))
 
     def _array(self, position: int, edits: Edits) -> pa.Array:
         field, kind = self._fields[position], self._outputs[position].type
@@ -104,6 +105,8 @@ class ArrowColumns:
             cells = column_types.convert(
                 cells, self._types[field.source], edits.block.part.convention
             )
+            if isinstance(values, Patch):  # a token such as -999 may fit the type, but is a gap
+                values = values._replace(where=values.where | np.isnan(values.values))
         elif self._from_csv:
             cells = _as_strings(cells, field.name)
         elif kind == pa.float64() and pa.types.is_decimal(cells.type):

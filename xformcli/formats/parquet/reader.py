@@ -1,8 +1,11 @@
-"""Reading Parquet in batches of bounded size."""
+"""Reading Parquet: some columns in batches of bounded size, or any bytes as they are stored."""
 
+import io
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
+from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,61 +16,126 @@ from xformcli.core.errors import DataError, printable
 from xformcli.core.options import ReadOptions
 from xformcli.files.sources import Source
 from xformcli.formats.arrow.pandas_metadata import index_columns
+from xformcli.formats.parquet import footer
+from xformcli.formats.parquet.batches import leaves_of, read_group
+from xformcli.formats.parquet.footer import SCHEMA, Struct
+from xformcli.formats.parquet.metadata import ARROW_SCHEMA, SPARK_SCHEMA
 from xformcli.table import ArrowChunk, Chunk, Part, Wanted, buffers, too_many_columns
 
 PART_BYTES = 1 << 30
-BATCH_BYTES = 8 << 20
-_LEAST_ROWS, _PEEK_ROWS = 512, 1024
+_BUFFER_BYTES, _COPY_BYTES, _SMALL_OBJECT_BYTES = 1 << 20, 4 << 20, 8 << 20
+_SMALL_FOOTER_BYTES = 8192  # those of thousands of parts must fit in memory
+_SIGNATURE_BYTES = 28  # after an encrypted file's footer, if that is left in plain text
 _NANOSECOND_REACH_IN_MS = 2**63 // 10**6
+# So that a lone file's footer is parsed once for all passes.
+_arrows_footer = lru_cache(2)(lambda tail: pq.read_metadata(pa.BufferReader(tail)))
+_our_footer = lru_cache(2)(lambda tail: footer.of_file(tail, 1))
 
 
 def open_parts(source: Source, options: ReadOptions, first: Part | None) -> Sequence[Part]:
-    return ParquetPart(source.spooled()).split()
+    return ParquetPart(source.spooled(), first if isinstance(first, ParquetPart) else None).split()
 
 
 class ParquetPart(Part):
     source: Source
+    columns: list[footer.Column]
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, first: "ParquetPart | None") -> None:
         self.source, self.name, self.size = source, source.name, source.size
-        self._int96_unit = "ns"
-        with self._open() as file:
-            metadata, schema = file.metadata, file.schema_arrow
-            int96 = [column.path for column in file.schema if column.physical_type == "INT96"]
-        if len(schema) > limits.COLUMNS:
-            raise too_many_columns(self.name, len(schema))
-        if int96 and self._overflows_nanoseconds(int96):
-            self._int96_unit = "us"
-            with self._open() as file:
-                schema = file.schema_arrow
-        stored = {**(metadata.metadata or {}), **(schema.metadata or {})}
-        stored.pop(b"ARROW:schema", None)
-        self.schema, self.names = schema.with_metadata(stored) if stored else schema, schema.names
+        with source.explaining_errors(), footer.refusing_damage(self.name):
+            metadata = _arrows_footer(tail := self._tail())
+            if footer.length(tail) - metadata.serialized_size == _SIGNATURE_BYTES:
+                problem = f"{printable(self.name)} is an encrypted Parquet file"
+                raise DataError(problem, "Decrypt it first.")
+            columns = footer.columns(footer.read(tail, 1, last=[SCHEMA])[0][SCHEMA])
+            if len(columns) > limits.COLUMNS:
+                raise too_many_columns(self.name, len(columns))
+            stored = metadata.metadata or {}
+            # Spark's timestamps are whole microseconds, so they need no search.
+            is_coarse = SPARK_SCHEMA in stored or self._overflows_nanoseconds(metadata)
+            self._int96_unit = "us" if is_coarse else "ns"
+            schema = self._reader(pa.BufferReader(tail), metadata).schema_arrow
+            self.names = schema.names
+        self.columns = first.columns if first and first.columns == columns else columns
+        self._kept = None if first and len(tail) > _SMALL_FOOTER_BYTES else tail
+        self.has_arrow_schema = ARROW_SCHEMA in stored
+        stored = {**stored, **(schema.metadata or {})}
+        stored.pop(ARROW_SCHEMA, None)
+        self.schema = schema.with_metadata(stored) if stored else schema
         self.index_names = index_columns(self.schema)
         groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
         self._group_sizes = [(group.num_rows, group.total_byte_size) for group in groups]
         self._groups = range(len(groups))
 
-    @contextmanager
-    def _open(self, unit: str | None = None, columns: int = 1) -> Iterator[pq.ParquetFile]:
-        with self.source.explaining_errors(), self.source.open_for_arrow() as stream:
-            yield pq.ParquetFile(
-                stream,
-                # Without these two, the whole file is held in memory.
-                pre_buffer=False,
-                buffer_size=max(min(1 << 20, (32 << 20) // columns), 4096),
-                coerce_int96_timestamp_unit=unit or self._int96_unit,
-                page_checksum_verification=True,
-            )
+    def _tail(self) -> bytes:
+        with self.source.explaining_errors(), self.source.open() as stream:
+            size = self.source.size or 0
+            stream.seek(max(size - 8, 0))
+            length = footer.length(end) if (end := stream.read(8)).endswith(footer.MAGIC) else 0
+            stream.seek(max(size - 8 - length, 0))
+            return stream.read()
 
-    def _overflows_nanoseconds(self, paths: list[str]) -> bool:
-        with self._open("ms") as file:
+    def column(self, position: int) -> footer.Column:
+        return self.columns[self.placement.own(position)]
+
+    def read_footer(self) -> tuple[Struct, dict[int, Struct]]:
+        """With this part's row groups that have rows, whose chunks are still bytes."""
+        with footer.refusing_damage(self.name):
+            file = _our_footer(self._kept or self._tail())
+            groups = ((at, file[footer.GROUPS][at]) for at in self._groups)
+            return file, {at: group for at, group in groups if group[footer.ROWS]}
+
+    @contextmanager
+    def open(self) -> Iterator[pa.NativeFile]:
+        with self.source.explaining_errors():
+            file = stream = self.source.open_for_arrow()
+            if not self.source.is_shareable:  # its openings share a position, so none may buffer
+                file = pa.PythonFile(stream.raw, "r")
+            elif getattr(self.source, "filesystem", None):  # where each read is a request
+                is_small = (self.source.size or 0) <= _SMALL_OBJECT_BYTES
+                ahead = io.BufferedReader(stream, _BUFFER_BYTES)
+                file = pa.BufferReader(stream.read()) if is_small else pa.PythonFile(ahead, "r")
+        with stream:
+            yield file
+        self.source.check_unchanged()
+
+    def read(self, file: pa.NativeFile, start: int, size: int) -> Iterator[pa.Buffer]:
+        """Stored bytes, which Arrow reads without the GIL."""
+        if not (start >= len(footer.MAGIC) and 0 <= size <= (self.source.size or 0) - start):
+            raise IndexError(start)
+        try:
+            for at in range(start, start + size, _COPY_BYTES):
+                file.seek(at)
+                yield file.read_buffer(min(_COPY_BYTES, start + size - at))
+        except OSError:
+            with self.source.explaining_errors():  # which is too slow to enter for every chunk
+                raise
+
+    def _reader(self, file: pa.NativeFile, metadata: Any, unit: str = "", **more: Any) -> Any:
+        reader = pq.ParquetReader()
+        reader.open(
+            file,
+            metadata=metadata,
+            # Without these two, whole row groups are held in memory.
+            pre_buffer=False,
+            buffer_size=max(min(_BUFFER_BYTES, (32 << 20) // max(metadata.num_columns, 1)), 4096),
+            coerce_int96_timestamp_unit=unit or self._int96_unit,
+            page_checksum_verification=True,
+            arrow_extensions_enabled=True,
+            **more,
+        )
+        return reader
+
+    def _overflows_nanoseconds(self, metadata: Any) -> bool:
+        int96 = [at for at, leaf in enumerate(metadata.schema) if leaf.physical_type == "INT96"]
+        if not int96:
+            return False
+        with self.open() as file:
+            reader, groups = self._reader(file, metadata, "ms"), range(metadata.num_row_groups)
             return any(
-                (
-                    np.abs(buffers.view(stamps.drop_null(), np.int64)) >= _NANOSECOND_REACH_IN_MS
-                ).any()
-                for batch in file.iter_batches(columns=paths)
-                for stamps in _timestamp_leaves(batch.columns)
+                (abs(buffers.view(stamps.drop_null(), np.int64)) >= _NANOSECOND_REACH_IN_MS).any()
+                for batch in reader.iter_batches(1 << 16, groups, int96)
+                for stamps in leaves_of(batch.columns)
             )
 
     def split(self) -> list["ParquetPart"]:
@@ -86,46 +154,18 @@ class ParquetPart(Part):
         return parts
 
     def own_chunks(self, wanted: Wanted, peek: bool) -> Generator[Chunk]:
-        names = self.names
-        positions = range(len(names)) if wanted is None else sorted(wanted) or [0]
-        # Arrow selects by name, and takes a name with a dot for a nested path.
-        selectable = len(set(names)) == len(names) and not any(
-            "." in name and name.split(".")[0] in names for name in names
-        )
-        columns = [names[at] for at in positions] if wanted is not None and selectable else None
-        positions = positions if columns else range(len(names))
-        sizes = [self._group_sizes[index] for index in self._groups]
-        rows = sum(count for count, _ in sizes)
-        row_bytes = max(sum(size for _, size in sizes) // max(rows, 1), 8 * len(names), 1)
-        batch_rows = max(
-            BATCH_BYTES // row_bytes, min(_LEAST_ROWS, 8 * BATCH_BYTES // row_bytes), 1
-        )
-        if peek:
-            batch_rows = min(batch_rows, _PEEK_ROWS)
-        if not rows:
+        positions = range(len(self.names)) if wanted is None else sorted(wanted) or [0]
+        if not (groups := self.read_footer()[1]):
             fields = [self.schema.field(at) for at in positions]
-            empty = [pa.nulls(0, field.type) for field in fields]
-            yield ArrowChunk(
-                self, pa.record_batch(empty, schema=pa.schema(fields)), positions, 0, 0
-            )
+            empty = pa.record_batch([pa.nulls(0, each.type) for each in fields], pa.schema(fields))
+            yield ArrowChunk(self, empty, positions, 0, 0)
             return
-        seen = 0
-        with self._open(columns=len(positions)) as file:
-            for batch in file.iter_batches(batch_rows, self._groups, columns, use_threads=False):
-                progress = (self.size or 0) * len(batch) // rows
-                yield ArrowChunk(self, batch, positions, progress, batch.get_total_buffer_size())
-                seen += len(batch)
-        if seen != rows:
-            raise DataError(
-                f"{printable(self.name)} is damaged: it holds {seen:,} of {rows:,} rows"
-            )
-
-
-def _timestamp_leaves(arrays: list[pa.Array]) -> Iterator[pa.Array]:
-    for array in arrays:
-        if pa.types.is_timestamp(array.type):
-            yield array
-        elif pa.types.is_struct(array.type):
-            yield from _timestamp_leaves(array.flatten())
-        elif array.type.num_fields:
-            yield from _timestamp_leaves([array.values])
+        source, rows = self.source, sum(group[footer.ROWS] for group in groups.values())
+        row_share = (self.size or 0) / max(rows, 1)
+        with self.open() as file, source.explaining_errors(), footer.refusing_damage(self.name):
+            reopen = partial(self._reader, file, _arrows_footer(self._kept or self._tail()))
+            reader, leaves = reopen(), [self.columns[at].leaves for at in positions]
+            for index, group in groups.items():
+                for batch in read_group(reader, reopen, index, group, leaves, peek):
+                    progress, size = int(len(batch) * row_share), batch.get_total_buffer_size()
+                    yield ArrowChunk(self, batch, positions, progress, size)
