@@ -8,7 +8,7 @@ from xformcli.analysis import kinds
 from xformcli.core.errors import UsageError, counted, quote
 from xformcli.core.reasons import Reason, Why
 from xformcli.missing.auto import choose_strategies
-from xformcli.numbers import POINT, Style, is_number, mark_error, text_error
+from xformcli.numbers import POINT, Style, is_number, mark_error
 from xformcli.numbers.marks import typed_number
 from xformcli.plan.plan import Choice, Plan
 from xformcli.plan.rules import FillRule
@@ -138,13 +138,11 @@ def _for_flag(fill: FillRule) -> FillRule | None:
 
 
 def why_not_numbers(table: Table, survey: Survey, position: int) -> Reason | None:
-    """Why a surveyed column is text or codes. Raises if only its decimal mark is in doubt."""
+    """Why a surveyed column is text or codes. Raises if its decimal mark or unit is in doubt."""
     findings, summary, name = survey.findings, survey.summary(position), table.names[position]
     if sighting := findings.first(position, Seen.TEXT):
         count = counted(findings.counts[position, Seen.TEXT], "cell")
         return Reason(Why.TEXT, (count, quote(sighting.cell, 20), sighting.place.within_file))
-    if text_error(findings, position, name):
-        return Reason(Why.CURRENCIES)
     if error := mark_error(findings, position, name):
         raise error
     for style, why in _CODES.items():
