@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from support import Shell, validate_params
 
 from xformcli.params import dump
@@ -12,6 +12,8 @@ settings.register_profile(
     database=None,
     deadline=None,
     max_examples=int(os.environ.get("EXAMPLES", 60)),
+    # Shrinking a failure can take minutes, so it is left for when more examples are asked for.
+    phases=list(Phase) if "EXAMPLES" in os.environ else [Phase.explicit, Phase.generate],
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

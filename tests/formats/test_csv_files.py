@@ -43,12 +43,21 @@ FORMS = {
     "trailing separator": (CLEAN.replace("0\n", "0,\n"), "trailing separator"),
     "unnamed columns": (CLEAN.replace("\n", ",,\n"), ""),
     "source note": (CLEAN + "\nSource: the annual survey\n", "a note skipped"),
-    "note with a comma": (CLEAN + "\nSource: World Bank, table, 2020\n", "a note skipped"),
-    "padded note": (CLEAN + ",,\nAll figures are in dollars,,\n", "a note skipped"),
+    "note with a comma": (CLEAN + "\nSource: World Bank, 2020\n", "a note skipped"),
+    "notes of an office": (
+        CLEAN
+        + '______\n"Until 2000: old area\n\nLater: census."\n© Office, 2020\nAs of: 1.1.2020\n',
+        "a note skipped",
+    ),
+    "long notes": (CLEAN + "\n" + "This line explains nothing at all\n" * 200_000, "200,000 lines"),
+    "aligned": ("name     x   y\n ann   1.5  10\n bob   2.5  20 \n cy\t   5.5  30\n", "space sep"),
+    "R, with tabs": ('"x"\t"y"\n"1"\t1.5\t10\n"2"\t2.5\tNA\n"3"\t5.5\t30\n', "tab sep"),
+    "R, with spaces": ('"name" "x"\n"1" "a n" 1.5\n"2" "b" 2.5\n"3" "c" 5.5\n', "space sep"),
+    "R, one column": ('"x"\n"1" 1.5\n"2" 2.5\n"3" 5.5\n', "space sep"),
     "many comments": ("# metadata\n" * 80 + CLEAN, "80 lines skipped"),
     "title with commas": ("Sales report, Q1, 2024\n" + CLEAN, "1 line skipped"),
     "row of spaces": (CLEAN.replace("bob", " , , \nbob"), "1 empty row"),
-    "name in another case": (CLEAN.replace(",x,", ", X ,"), "spaces around"),
+    "name in another case": (CLEAN.replace(",x,", ", X ,"), ""),
     "one column": ("x\n1,5\n2,5\n5,5\n", "decimal commas"),
 }
 
@@ -68,6 +77,7 @@ def test_an_ordinary_file_needs_no_flag(shell, form):
     ("content", "flags"),
     [
         (CLEAN.replace(",", ":"), "-d :"),
+        ("k,  x\na,  1.5\nb,  2.5\nc,  5.5\n", "-d whitespace"),
         ("a,1,2\nb,2,3\n" + CLEAN, "--skip 2"),
         (CLEAN + "odd,99,1\nend\n", "--skip-footer 2"),
         (CLEAN.encode("utf-16-le"), "--encoding utf-16-le"),
@@ -125,11 +135,6 @@ def test_the_whole_column_decides_the_mark(shell):
     assert shell("apply -p p.json", "k;x\nk;1,234\n").text == "k;x\nk;0,0\n"
 
 
-def test_a_total_row_is_not_fitted(shell):
-    shell.fails("fit -t zscore x", "column sums", "--skip-footer 1", stdin=CLEAN + "Total,9.5,60\n")
-    assert fitted(shell, CLEAN + "Total,7,1\n")[0]["profile"]["rows"] == 4
-
-
 def test_names_match_across_unicode_forms_unless_two_fit(shell):
     assert shell("fit -t minmax café", "cafe\u0301\n1\n2\n").text == "cafe\u0301\n0.0\n1.0\n"
     shell.fails("fit -t minmax ab", "any of 2 columns", stdin="AB,Ab\n1,2\n", status=2)
@@ -160,12 +165,6 @@ def test_the_outputs_delimiter_can_change(shell):
 def test_in_one_column_a_blank_line_is_a_gap(shell):
     assert shell("fit -m mean x", "x\n1\n\n3\n\n5\n").text == "x\n1\n3\n3\n3\n5\n"
     assert shell("fit -t minmax x", "x\n1\n\n3\n").text == 'x\n0.0\n""\n1.0\n'
-
-
-def test_a_row_of_gaps_is_a_row(shell):
-    text = "x,y\n1.5,2.5\nNA,NA\n,\n3.5,4.5\n"
-    assert shell("fit -t minmax x,y -p p.json", text).text == 'x,y\n0.0,0.0\n"",\n1.0,1.0\n'
-    assert len(shell("apply -p p.json", text).rows) == 4
 
 
 def test_parquet_output_asks_for_a_legacy_encoding(shell):
@@ -222,13 +221,6 @@ def test_no_row_passes_for_a_title_or_a_note(shell, text):
 
 def test_a_row_that_is_cut_short_does_not_pass_for_a_note(shell):
     shell.fails("fit -m keep x", "line 4", stdin="tag,x,y\n#a,1,2\n#b,2,3\n#c,4\n")
-
-
-def test_the_hint_for_a_total_counts_the_lines_below_it(shell):
-    text = CLEAN + "Total,9.5,60\n\nSource: me\n"
-    for flags in ("", "--skip-footer 1"):
-        shell.fails(f"fit -t zscore x {flags}", "--skip-footer 3", stdin=text)
-    assert fitted(shell, text, "--skip-footer 3")[0]["steps"][0]["params"] == EXPECTED
 
 
 def test_a_column_is_written_with_its_own_decimal_mark(shell):

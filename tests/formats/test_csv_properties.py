@@ -107,7 +107,7 @@ def run_in_small_blocks(folder, text, block_bytes, *flags):
     with pytest.MonkeyPatch.context() as patch:
         for name, value in {"BLOCK_BYTES": block_bytes, "_LEAST_ROWS": 0, "_TAIL_BYTES": 0}.items():
             patch.setattr(csv_reader, name, value)
-        arguments = ["fit", str(folder / "in"), "-q", "-o", str(folder / "out"), *flags]
+        arguments = ["fit", str(folder / "in"), "-q", "-o", str(folder / "out"), "--as-is", *flags]
         assert main([*arguments, "-t", "zscore:mean=0,std=1", "x"]) == 0
     return (folder / "out").read_bytes().decode()
 

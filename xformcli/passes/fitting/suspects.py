@@ -142,16 +142,15 @@ def check_foot(block: Block, chosen: Mask | None) -> None:
 
 def _is_lone(cells: Sequence[bytes]) -> bool:
     """Whether only the first cell is filled, or the others go on with its sentence."""
-    return is_word(cells[0]) and all(not cell or cell.startswith(b" ") for cell in cells[1:])
+    return is_word(cells[0]) and all(re.fullmatch(rb"( .*\S)?", cell) for cell in cells[1:])
 
 
-def labelled_rows(block: Block, position: int, pattern: str) -> Ints:
-    """The rows whose cell matches a pattern for labels, or repeats the column's name."""
+def labelled_rows(block: Block, position: int, pattern: str, name: bytes = b"") -> Ints:
+    """The rows whose cell matches a pattern for labels, or is `name`."""
     cells = block.cells(position)
     offsets, data = buffers.offsets_and_data(cells)
     if not len(data) or data.max() < ord("A"):
         return np.empty(0, np.intp)
-    name = encode(block.part.names[block.part.placement.own(position)]).strip()
     lower = np.append(data, [0, 0]).astype(np.uint8) | 0x20
     pairs = np.ndarray(len(lower) - 1, "<u2", lower, strides=1)
     may_match = lower[offsets[:-1]] - ord("a") >= 26

@@ -14,7 +14,7 @@ from xformcli.numbers import mostly_text
 from xformcli.passes.fitting import suspects
 from xformcli.passes.fitting.rows import FittedRows
 from xformcli.table import WHOLE_ROWS, Block, BlockFindings, Seen, Table, telltales
-from xformcli.table.text import cell_text
+from xformcli.table.text import cell_text, encode
 
 _ANY_LABEL = f"{telltales.TOTAL}|{telltales.NOTE}"
 _LABEL_COLUMNS, _MOST_TOTALS, _ROUNDING = 3, 200, 0.005
@@ -44,7 +44,8 @@ class RowLookout:
         if block.chunk.is_last and self._table.options.skip_footer is None:
             suspects.check_foot(block, chosen)
         for position in self._labels:
-            rows = suspects.labelled_rows(block, position, _ANY_LABEL)
+            name = encode(self._table.names[position]).strip()
+            rows = suspects.labelled_rows(block, position, _ANY_LABEL, name)
             for row in (rows if chosen is None else rows[chosen[rows]])[:20].tolist():
                 suspects.check_labelled(block, row)
                 found.counts[WHOLE_ROWS, Seen.TOTAL] = 1
