@@ -289,3 +289,10 @@ def test_only_the_chosen_rows_are_fitted():
     assert fitted.apply(frame)["x"].tolist() == [0, 1, 2]
     ours = Xform("minmax", fit_where=["split=train", "x>=0"])
     assert ours.fit_transform(frame)["x"].tolist() == [0, 1, 2]
+
+
+def test_a_categorical_of_numbers_matches_keys_that_were_strings():
+    frame = pd.DataFrame({"k": ["01", "02"] * 150, "x": POSITIVE[:, 0]})
+    fitted = xformcli.fit(frame, "zscore", by="k")
+    numbered = frame.assign(k=pd.Categorical([1, 2] * 150))
+    assert fitted.apply(numbered)["x"].equals(fitted.apply(frame)["x"])

@@ -50,7 +50,7 @@ class KeyMatcher:
         meanings = Counter(map(meaning, stored))
         self._by_meaning = {meaning(key): key for key in stored if meanings[meaning(key)] == 1}
 
-    def __call__(self, label: str) -> str:
-        if label in self._stored or self._is_exact:
+    def __call__(self, label: str, is_text: bool) -> str:
+        if label in self._stored or (self._is_exact and is_text):
             return label
         return self._by_meaning.get(meaning(label), meaning(label))

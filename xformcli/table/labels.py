@@ -49,7 +49,9 @@ def groups(block: Block, positions: Sequence[int], matchers: Sequence[KeyMatcher
     codes, keys = np.zeros(block.rows, np.intp), list[tuple[str, ...]]([()])
     for at, position in enumerate(positions):
         own, names = labels(block.cells(position))
-        names = list(map(matchers[at] if matchers else key_to_store(block, position), names))
+        spell = key_to_store(block, position)
+        is_text = spell is not meaning
+        names = [matchers[at](name, is_text) if matchers else spell(name) for name in names]
         if len(keys) == 1:
             codes, keys = own, [(*keys[0], name) for name in names]
             continue

@@ -61,10 +61,8 @@ class Editor(ABC):
         self.numeric = [at for at, each in self.bound.items() if not each.column.is_text]
         self.wanted = {*self.bound, *self.by}
         self._matchers = [
-            KeyMatcher({key[at] for key in keys}, name in params.text_keys and storage.is_text)
-            for at, (name, storage) in enumerate(
-                zip(params.by, map(table.storage, self.by), strict=True)
-            )
+            KeyMatcher({key[at] for key in keys}, name in params.text_keys)
+            for at, name in enumerate(params.by)
         ]
         known = {at: self._foreknown(params, name) for at, name in names.items()}
         self.reader = reader or NumberReader(table, self.numeric, na, known)
