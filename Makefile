@@ -42,6 +42,8 @@ bench-cluster: $(VENV)/.bench
 
 accuracy: $(VENV)/.bench
 	$(BIN)/python benchmarks/accuracy.py $(or $(DATA),$(error Set DATA: see docs/accuracy.md))
+	$(BIN)/python benchmarks/gate.py $(DATA)
+	$(BIN)/python benchmarks/false_stops.py
 
 docs: $(VENV)/.plot
 	$(BIN)/python docs/generate.py > docs/commands.md

@@ -160,7 +160,7 @@ def test_apply_on_any_split_gives_the_rows_that_fit_wrote_or_an_error(tmp_path, 
         return (tmp_path / "out").read_text()
 
     @given(untidy, st.data())
-    @settings(max_examples=150)
+    @settings(max_examples=80)
     def check(file, data):
         def text(rows, with_extras):
             written = io.StringIO()

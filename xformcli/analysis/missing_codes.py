@@ -47,7 +47,7 @@ def _at_one_end(summary: Summary, inward: slice) -> list[Code]:
         elif values[0] <= -200 and is_picked:
             is_far = gap > 3 * width or (only_negative and gap > 20 * stretch)
         else:
-            is_far = are_nines and count == 1 and gap > 5 * width
+            is_far = are_nines and count == 1 and values[0] > 1000 and gap > 5 * width
         is_telling = are_nines or only_negative
         is_apart = gap > (
             stretch if is_telling and is_picked else 5 * stretch if is_telling else 2 * width
@@ -60,7 +60,3 @@ def _at_one_end(summary: Summary, inward: slice) -> list[Code]:
 def _spelled(value: float) -> str:
     """To seven digits, since a float32 has no more."""
     return f"{value:.0f}" if value.is_integer() else f"{value:.7g}"
-
-
-def likely_missing_code(summary: Summary) -> float | None:
-    return next((float(code.text) for code in missing_codes(summary)), None)

@@ -51,7 +51,7 @@ def export(
     params = read_params(single_source(params_path))
     kept = [name for names in keep for name in names.split(",") if name]
     query = Query(params, dialect, table, kept, exclude)
-    names = read_aliases(params, None, aliases)  # type: ignore[arg-type]
+    names = read_aliases(params, aliases)
     sql = query.invert(names) if invert else query.apply()
     if sys.stdout.isatty():
         sql = "\n".join(map(printable, sql.split("\n")))

@@ -43,7 +43,7 @@ def invert(
     from xformcli.passes.rewriting.invert import Inverter
 
     def make_inverter(params: Any, table: Any) -> Inverter:
-        pairs = read_aliases(params, table, aliases)
+        pairs = read_aliases(params, aliases)
         return Inverter(params, table, pairs, writing.invalid, reading.na, clip, residual_sd)
 
     rewrite(params_path, make_inverter, "inverse of", writing, reading, running)

@@ -85,7 +85,7 @@ def open_with_params(
     params = read_params(source)
     keys, reading = {*params.by, *params.columns}, params.csv.reading(reading)
     table = open_input(reading, running, targets, many_passes, keys, [source])
-    return params, with_aliases(params, table, read_aliases(params, table, aliases))
+    return params, with_aliases(params, table, read_aliases(params, aliases))
 
 
 @contextmanager

@@ -19,7 +19,6 @@ class Why(Enum):
     LONG_DIGITS = "identifiers too long for float64"
     TEXT = "{} of text, such as {} in {}"
     UNITS = "numbers with units, such as {}"
-    CURRENCIES = "more than one currency"
     STORED_AS_TEXT = "stored as text"
     OTHER_TYPE = "its numbers stand for another type"
     REPEATED_NAME = "its name is not unique"

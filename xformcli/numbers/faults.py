@@ -19,7 +19,7 @@ def text_error(findings: Findings, position: int, name: str) -> DataError | None
     return sighting.error(name, "is not a number", _hint_for_text(sighting)) if sighting else None
 
 
-def mark_error(
+def notation_error(
     findings: Findings, position: int, name: str, fitted_sign: str | None = None
 ) -> DataError | None:
     """Why a column's numbers cannot be trusted: a decimal mark in doubt, or units that differ."""

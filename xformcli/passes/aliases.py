@@ -10,7 +10,7 @@ from xformcli.passes.rewriting.editor import find_columns
 from xformcli.table import Table
 
 
-def read_aliases(params: Params, table: Table, words: Iterable[str]) -> dict[str, str]:
+def read_aliases(params: Params, words: Iterable[str]) -> dict[str, str]:
     """The fitted name for each NAME. Either name may hold an equals sign."""
     fitted, aliases = Names([*params.columns, *params.by]), dict[str, str]()
     for word in words:

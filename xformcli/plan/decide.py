@@ -8,7 +8,7 @@ from xformcli.analysis import kinds
 from xformcli.core.errors import UsageError, counted, quote
 from xformcli.core.reasons import Reason, Why
 from xformcli.missing.auto import choose_strategies
-from xformcli.numbers import POINT, Style, is_number, mark_error
+from xformcli.numbers import POINT, Style, is_number, notation_error
 from xformcli.numbers.marks import typed_number
 from xformcli.plan.plan import Choice, Plan
 from xformcli.plan.rules import FillRule
@@ -143,7 +143,7 @@ def why_not_numbers(table: Table, survey: Survey, position: int) -> Reason | Non
     if sighting := findings.first(position, Seen.TEXT):
         count = counted(findings.counts[position, Seen.TEXT], "cell")
         return Reason(Why.TEXT, (count, quote(sighting.cell, 20), sighting.place.within_file))
-    if error := mark_error(findings, position, name):
+    if error := notation_error(findings, position, name):
         raise error
     for style, why in _CODES.items():
         if findings.first(position, style):

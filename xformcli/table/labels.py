@@ -59,6 +59,3 @@ def groups(block: Block, positions: Sequence[int], matchers: Sequence[KeyMatcher
         splits = (divmod(pair, len(names)) for pair in pairs.tolist())
         keys = [(*keys[earlier], names[later]) for earlier, later in splits]
     return Coded(codes, keys)
-
-
-group_label = meaning

@@ -8,7 +8,7 @@ import numpy as np
 
 from xformcli.core.arrays import Ints
 from xformcli.core.errors import DataError, listing, quote
-from xformcli.numbers import Foreknown, NumberReader, Numbers, is_number, mark_error, text_error
+from xformcli.numbers import Foreknown, NumberReader, Numbers, is_number, notation_error, text_error
 from xformcli.params import Column, Params
 from xformcli.passes.rewriting.fits import ColumnFits
 from xformcli.passes.screening import invalid_error
@@ -92,7 +92,7 @@ class Editor(ABC):
     def check(self, findings: Findings, positions: Iterable[int]) -> None:
         for at in positions:
             bound, name = self.bound[at], self.bound[at].name
-            if error := text_error(findings, at, name) or mark_error(
+            if error := text_error(findings, at, name) or notation_error(
                 findings, at, name, self._signs.get(at)
             ):
                 raise error
