@@ -3,24 +3,32 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 XFORM ?= $(BIN)/xform
 DEMO ?= build/demo
+PARAMS := $(DEMO)/train.parquet.xform.json
 
 .PHONY: demo test lint bench bench-cluster accuracy docs clean
 .DELETE_ON_ERROR:
 
-# The demo: fit on one file; check, and only then transform, a later one; and go back again.
-demo: $(DEMO)/restored.csv
-	$(XFORM) show $(DEMO)/train.parquet.xform.json
+# The demo: fit by a rules file; check, and only then transform, a later file; invert a model's
+# predictions for it; and print the fit as SQL.
+demo: $(DEMO)/incomes.csv $(DEMO)/apply.sql
+	head -n 4 $^
 
-$(DEMO)/train.parquet: sample_data/train.csv | $(XFORM)
+$(DEMO)/train.parquet: sample_data/train.csv sample_data/rules.toml | $(XFORM)
 	mkdir -p $(DEMO)
-	$(XFORM) fit $< -o $@ -t auto '*' -m regression age,income --target closed
+	$(XFORM) fit $< --rules sample_data/rules.toml -o $@
 
 $(DEMO)/later.parquet: sample_data/later.csv $(DEMO)/train.parquet
-	$(XFORM) check --params $(DEMO)/train.parquet.xform.json $<
-	$(XFORM) apply --params $(DEMO)/train.parquet.xform.json $< -o $@
+	$(XFORM) check --params $(PARAMS) $<
+	$(XFORM) apply --params $(PARAMS) $< -o $@
 
-$(DEMO)/restored.csv: $(DEMO)/later.parquet
-	$(XFORM) invert --params $(DEMO)/train.parquet.xform.json $< -o $@
+$(DEMO)/predicted.csv: $(DEMO)/train.parquet $(DEMO)/later.parquet
+	$(dir $(XFORM))python sample_data/predict.py $^ > $@
+
+$(DEMO)/incomes.csv: $(DEMO)/predicted.csv
+	$(XFORM) invert --params $(PARAMS) --as predicted=income $< -o $@
+
+$(DEMO)/apply.sql: $(DEMO)/train.parquet
+	$(XFORM) export $(PARAMS) --to sql --table accounts > $@
 
 test: $(VENV)/.test
 	$(BIN)/pytest --numprocesses auto
@@ -31,7 +39,7 @@ lint: $(VENV)/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# SECTIONS picks some of: peers shapes features scale. TABLES adds real tables to the shapes.
+# SECTIONS picks some of: plain peers shapes features scale. TABLES adds real tables to the shapes.
 bench: $(VENV)/.bench
 	$(BIN)/python -m compileall -q xformcli
 	$(BIN)/python benchmarks/in_memory.py
@@ -54,7 +62,7 @@ clean:
 
 $(BIN)/xform: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --editable '.[sql]'
 	touch $@
 
 # Each marks that an extra is installed.

@@ -71,6 +71,30 @@ def mostly_text(rows):
     )
 
 
+def business_table(rows):
+    """30 columns of text, codes and amounts, of which x0 to x2 are to be transformed."""
+    rng, texts = np.random.default_rng(5), mostly_text(rows)
+    columns = {
+        "id": np.arange(rows),
+        "date": np.datetime64("2020-01-01") + rng.integers(0, 1500, rows),
+    }
+    for at in range(28):
+        if at % 10 == 4:
+            columns[f"x{at // 10}"] = rng.lognormal(4, 1, rows).round(2)
+        elif at % 4 == 0:
+            columns[f"text{at}"] = texts[f"text{at // 4}"]
+        elif at % 4 == 1:
+            codes = pl.Series(
+                [f"{word[:2].upper()}-{n:03}" for word in WORDS for n in range(at + 1)]
+            )
+            columns[f"code{at}"] = codes.gather(rng.integers(0, len(codes), rows))
+        elif at % 4 == 2:
+            columns[f"count{at}"] = rng.integers(0, 10 ** (1 + at % 5), rows)
+        else:
+            columns[f"amount{at}"] = rng.gamma(2, 50 * at, rows).round(2)
+    return pl.DataFrame(columns)
+
+
 def counts_table(rows):
     """Small whole numbers, mostly zero."""
     rng = np.random.default_rng(4)
@@ -92,10 +116,12 @@ def real_table(name, rows):
 TABLES = {
     "small": lambda: main_table(2000),
     "main": lambda: main_table(3_000_000),
+    "business": lambda: business_table(1_500_000),
     "tenfold": lambda: pl.concat([main_table(3_000_000, seed) for seed in range(10)]),
     "wide": lambda: wide_table(1000, 5000),
     "narrower": lambda: wide_table(1000, 500),
     "features": lambda: wide_table(40_000, 600),
+    "wide_and_long": lambda: wide_table(8000, 5000),
     "gaps": lambda: with_gaps(3_000_000),
     "text": lambda: mostly_text(1_000_000),
     "counts": lambda: counts_table(2_000_000),
@@ -112,7 +138,8 @@ def write(path):
     elif path.suffix == ".csv":
         TABLES[path.stem]().write_csv(unfinished)
     else:
-        TABLES[path.stem]().write_parquet(unfinished, compression="snappy", use_pyarrow=True)
+        codec = "zstd" if path.stem == "business" else "snappy"
+        TABLES[path.stem]().write_parquet(unfinished, compression=codec, use_pyarrow=True)
     unfinished.rename(path)
 
 

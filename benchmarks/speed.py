@@ -1,6 +1,6 @@
 """Time whole processes beside their peers, and print Markdown tables.
 
-`speed.py [SECTION...]` runs some or all of: peers, shapes, features, scale. Set TABLES to a
+`speed.py [SECTION...]` runs some or all of: plain, peers, shapes, features, scale. Set TABLES to a
 folder of real tables to add two of them to the shapes.
 """
 
@@ -54,14 +54,12 @@ def run(command):
     return Cost(seconds, usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10)))
 
 
-def best_of(*commands):
+def best_of(*commands, budget=SECONDS_A_PAIR, runs=MOST_RUNS):
     """The quickest run of each command. They take turns, so that they meet the same noise."""
     rounds, start = [], time.perf_counter()
-    while len(rounds) < 2 or (
-        len(rounds) < MOST_RUNS and time.perf_counter() - start < SECONDS_A_PAIR
-    ):
+    while len(rounds) < 2 or (len(rounds) < runs and time.perf_counter() - start < budget):
         rounds.append([run(command) for command in commands])
-        if time.perf_counter() - start > 4 * SECONDS_A_PAIR:
+        if time.perf_counter() - start > 3 * budget:
             break
     return [min(costs) for costs in zip(*rounds, strict=True)]
 
@@ -84,7 +82,24 @@ def apply(source):
 
 def compare(job, against, source, ours, theirs):
     our_cost, their_cost = best_of(ours, theirs)
-    row(job, source, our_cost, against, their_cost, f"{their_cost.seconds / our_cost.seconds:.1f}×")
+    row(job, source, our_cost, against, their_cost, f"{their_cost.seconds / our_cost.seconds:.2f}×")
+
+
+def plain():
+    """Beside Polars alone, where there is next to nothing to fit."""
+    table("Job", "Input", "xform", "Peer", "Its cost", "Ratio")
+    for name, kind in product(("business", "main"), FORMATS):
+        source = made(f"{name}.{kind}")
+        compare(
+            "`fit` zscore",
+            "Polars",
+            source,
+            fit("zscore", source),
+            peer("polars", "zscore", source),
+        )
+        compare(
+            "`apply`", "streaming Polars", source, apply(source), peer("polars", "apply", source)
+        )
 
 
 def peers():
@@ -94,21 +109,12 @@ def peers():
         ("yeojohnson", "x[0-7]", "polars", "Polars, scikit-learn"),
         ("sinh-arcsinh", "x[0-7]", "polars", "Polars, SciPy"),
         ("quantile:output=normal", "x[0-7]", "polars", "Polars, scikit-learn"),
-        ("zscore", "x[0-7]", "polars", "Polars"),
         ("zscore", "x[0-7]", "pandas", "pandas, scikit-learn"),
     ]
     for rule, columns, name, against in jobs:
         for source in (made(f"main.{kind}") for kind in FORMATS):
             theirs = peer(name, rule.partition(":")[0], source, columns)
             compare(f"`fit` {rule}", against, source, fit(rule, source, columns), theirs)
-    for source in (f"main.{kind}" for kind in FORMATS):
-        compare(
-            "`apply` zscore",
-            "streaming Polars",
-            source,
-            apply(source),
-            peer("polars", "apply", source),
-        )
     source, against, columns = made("small.csv"), "pandas, scikit-learn", "x[0-3]"
     compare(
         "`fit` boxcox",
@@ -127,7 +133,7 @@ def shapes():
     names = ["wide", "features", "gaps", "text", "counts"]
     names += ["california_housing", "cnnpred_dji"] if os.environ.get("TABLES") else []
     sources = [made(f"{name}.{kind}") for name in names for kind in FORMATS]
-    for source in [*sources, made(made("main.csv") + ".gz")]:
+    for source in [*sources, made("wide_and_long.parquet"), made(made("main.csv") + ".gz")]:
         compare(
             "`fit` zscore",
             "Polars",
@@ -146,29 +152,55 @@ def shapes():
 
 
 def features():
-    table("Job", "Input", "xform", "Time over `fit` zscore")
+    table("Time over that of `fit` zscore", "CSV", "Parquet", "Most memory")
+    (FOLDER / "rules.toml").write_text('[transform]\n"x*" = "zscore"\n')
+    costs = {}
     for kind in FORMATS:
-        source, gaps, out = made(f"main.{kind}"), made(f"gaps.{kind}"), f"out.{kind}"
+        source, out = made(f"main.{kind}"), f"-o out.{kind}"
         run(f"{XFORM} fit {source} -t auto 'x*' -o auto.{kind} -p auto.json")
-        jobs = [
-            ("`fit` auto", source, fit("auto", source)),
-            ("`invert` auto", source, f"{XFORM} invert -p auto.json auto.{kind} -o {out}"),
-            (
-                "`fit` zscore, regression fills",
-                gaps,
-                fit("zscore", gaps, more="-m regression 'x*'"),
-            ),
-            *(
-                (f"`fit` {rule}, 1,000 groups", source, fit(rule, source, more="--by store"))
-                for rule in ("zscore", "robust", "auto")
-            ),
-            ("`inspect`", source, f"{XFORM} inspect {source}"),
-            ("`check`", source, f"{XFORM} check -p auto.json {source}"),
+        invert = f"{XFORM} invert -p auto.json auto.{kind} {out}"
+        rules = [
+            "auto",
+            "winsorize+zscore",
+            "sqrt",
+            "log:base=10",
+            "boxcox:lambda=round",
+            "zscore:pool=true",
         ]
-        for job, name, command in jobs:
-            cost, plain = best_of(command, fit("zscore", name))
-            row(job, name, cost, f"{cost.seconds / plain.seconds:.1f}")
-    row("`--help`", "", best_of(f"{XFORM} --help")[0], "")
+        jobs = {
+            **{f"`fit` {rule}": fit(rule, source) for rule in rules},
+            "`fit` log1p and logit": fit(
+                "log1p", source, "x[0-3]", "-t logit:max=1e9 x1,x3 -t zscore 'x[4-7]'"
+            ),
+            "`fit` auto, `--target`": fit("auto", source, more="--target store"),
+            "`--fit-where`": fit("zscore", source, more="--fit-where 'date<2023-01-01'"),
+            "`--rules`": f"{XFORM} fit {source} --rules rules.toml {out}",
+            "Regression fills, on `gaps`": fit(
+                "zscore", made(f"gaps.{kind}"), more="-m regression 'x*'"
+            ),
+            **{
+                f"1,000 groups, {rule}": fit(rule, source, more="--by store")
+                for rule in ("zscore", "robust", "auto")
+            },
+            "`apply --as`": f"{XFORM} apply -p auto.json {source} --as x3=x1 --as x1=x3 {out}",
+            "`invert`": invert,
+            "`invert --residual-sd`": f"{invert} --residual-sd 0.5",
+            "`inspect`": f"{XFORM} inspect {source}",
+            "`check`": f"{XFORM} check -p auto.json {source}",
+            "`export`": f"{XFORM} export auto.json --to sql --table t",
+        }
+        baseline, *others = best_of(
+            fit("zscore", source), *jobs.values(), budget=float("inf"), runs=2
+        )
+        for job, cost in zip(jobs, others, strict=True):
+            costs.setdefault(job, []).append(Cost(cost.seconds / baseline.seconds, cost.megabytes))
+    for job, pair in costs.items():
+        row(
+            job,
+            *(f"{each.seconds:.1f}" for each in pair),
+            f"{max(each.megabytes for each in pair):.0f} MB",
+        )
+    print(f"\n`--help` takes {best_of(f'{XFORM} --help')[0]}.")
 
 
 def scale():
@@ -186,6 +218,6 @@ def scale():
 
 if __name__ == "__main__":
     FOLDER.mkdir(parents=True, exist_ok=True)
-    sections = {section.__name__: section for section in (peers, shapes, features, scale)}
+    sections = {section.__name__: section for section in (plain, peers, shapes, features, scale)}
     for chosen in sys.argv[1:] or sections:
         sections[chosen]()

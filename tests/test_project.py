@@ -72,8 +72,11 @@ def test_an_install_outside_the_checkout_runs_the_demo(shell, source):
         test -f env/lib/*/site-packages/xformcli/py.typed
         make -C source demo XFORM="$PWD/env/bin/xform"
     """)
-    restored = pd.read_csv(shell / "source/build/demo/restored.csv")
-    pd.testing.assert_series_equal(restored["profit"], pd.read_csv(LATER)["profit"], rtol=1e-9)
+    predicted = pd.read_csv(shell / "source/build/demo/incomes.csv")["predicted"]
+    actual = pd.read_csv(LATER)["income"]
+    assert predicted.corr(actual) > 0.4
+    assert predicted.median() == pytest.approx(actual.median(), rel=0.1)
+    assert "accounts" in (shell / "source/build/demo/apply.sql").read_text()
 
 
 SLOW = {
@@ -102,8 +105,8 @@ READING = {"numpy", "pyarrow", "rich"}
         ("invert -p p.json in.parquet -o o.parquet", READING),
         (f"fit {TRAIN} -t zscore * -m regression age --by region", READING),
         (f"check -p p.json {LATER}", READING | {"scipy"}),
-        (f"fit {TRAIN}", READING | {"scipy", "scipy.optimize"}),
-        (f"inspect {TRAIN}", READING | {"scipy", "scipy.optimize"}),
+        (f"fit {TRAIN}", READING | {"scipy"}),
+        (f"inspect {TRAIN}", READING | {"scipy"}),
     ],
     ids=lambda each: each.replace(str(ROOT), "") if isinstance(each, str) else "",
 )
