@@ -6,14 +6,16 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from xformcli.cli import main
 from xformcli.engine import cache
+from xformcli.formats.arrow import column_types
 from xformcli.formats.csv import reader as csv_reader
 from xformcli.formats.csv.cutting import Syntax, cut_rows
 from xformcli.numbers.printing import format_rows
+from xformcli.table import Convention, buffers
 
 cells = st.text('ab1 ,;"\r\né', max_size=6)
 floats = st.floats(allow_infinity=False)
@@ -140,3 +142,13 @@ def test_sparks_backslashes_are_kept_and_understood(tmp_path):
     assert run_in_small_blocks(tmp_path, text, 1000) == text
     with_tabs = run_in_small_blocks(tmp_path, text, 1000, "--to", "tsv")
     assert parse(with_tabs, "\t")[1] == ["1.5", 'say "hi", twice']
+
+
+@given(st.lists(st.text("0019..--/ ", max_size=4), min_size=1, max_size=3))
+@settings(max_examples=600)
+def test_the_quick_test_of_a_type_agrees_with_the_patterns(texts):
+    cells, plain = buffers.from_cells([each.encode() for each in texts]), Convention(",", None)
+    quick = column_types.type_of(cells, plain, False)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(column_types, "_plain_type", lambda _: None if any(texts) else quick)
+        assert column_types.type_of(cells, plain, False) is quick

@@ -10,6 +10,7 @@ import pytest
 from support import LATER, ROOT, TRAIN, validate_params
 
 import xformcli
+from xformcli.params.model import FORMAT
 from xformcli.transforms import TRANSFORMS
 
 PAGE = (ROOT / "docs" / "params.md").read_text()
@@ -51,11 +52,18 @@ def test_the_smallest_documented_file_applies(shell):
     assert price == pytest.approx((18.5**0.2759 - 1) / 0.2759)
 
 
-def test_a_stored_file_of_format_1_opens_whole_and_gives_the_same_numbers(shell):
-    result = shell(f"apply -p {STORED / '1.json'} {STORED / '1-input.csv'}").frame
-    pd.testing.assert_frame_equal(
-        result, pd.read_csv(STORED / "1-output.csv"), rtol=1e-12, atol=1e-12
-    )
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_a_stored_file_gives_the_same_numbers_also_once_saved_again(shell, number):
+    xformcli.load(STORED / f"{number}.json").save(shell / "p.json")
+    for params in (STORED / f"{number}.json", "p.json"):
+        result = shell(f"apply -p {params} {STORED / f'{number}-input.csv'} --to csv").frame
+        expected = pd.read_csv(STORED / f"{number}-output.csv")
+        pd.testing.assert_frame_equal(result, expected, rtol=1e-12, atol=1e-12)
+
+
+def test_a_stored_file_opens_whole(shell):
+    xformcli.load(STORED / "2.json").save(shell / "p.json")
+    assert shell.params() == json.loads((STORED / "2.json").read_text())
     xformcli.load(STORED / "1.json").save(shell / "p.json")
     migrated, stored = shell.params(), json.loads((STORED / "1.json").read_text())
     marks = {stored["csv"].pop("delimiter"): stored["csv"].pop("decimals", None)}
@@ -76,8 +84,9 @@ def places(value, path=()):
         yield from places(child, (*path, key))
 
 
-def test_a_wrong_value_anywhere_is_an_error_that_names_its_key(tmp_path):
-    document = json.loads((STORED / "1.json").read_text())
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_a_wrong_value_anywhere_is_an_error_that_names_its_key(tmp_path, number):
+    document = json.loads((STORED / f"{number}.json").read_text())
     for *parents, key in list(places(document)):
         holder = reduce(getitem, parents, document)
         original, holder[key] = holder[key], float("nan")

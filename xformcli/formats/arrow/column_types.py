@@ -53,11 +53,48 @@ def _prepared(cells: pa.Array, decimal_comma: bool) -> pa.Array:
     return buffers.from_offsets(offsets, data, np.diff(offsets) > 0)
 
 
+def _plain_type(cells: pa.Array) -> CellType | None:
+    """The commonest cases, told from the bytes several times as fast as by the patterns."""
+    offsets, data = buffers.offsets_and_data(cells)
+    if not len(data):
+        return CellType.EMPTY
+    starts, ends = offsets[:-1], offsets[1:]
+    if cells.null_count:
+        starts, ends = starts[starts < ends], ends[starts < ends]
+    if (widths := ends - starts).max() > _SAFE_DIGITS or data.max() > ord("9"):
+        return None
+    firsts, others = data.take(starts), np.count_nonzero(data < ord("0"))
+    if minuses := np.count_nonzero(firsts == ord("-")):
+        starts = starts + (firsts == ord("-"))
+        firsts = data.take(starts, mode="clip")
+    # A zero may begin a cell only if it is all of it, or a point follows.
+    zeros = np.flatnonzero(firsts == ord("0"))
+    zeros = zeros[widths[zeros] > 1]
+    if (
+        (firsts < ord("0")).any()
+        or (starts >= ends).any()
+        or (data.take(starts[zeros] + 1, mode="clip") != ord(".")).any()
+    ):
+        return None
+    if others == minuses:
+        return CellType.INTEGER
+    points = np.flatnonzero(data == ord("."))
+    owners = (
+        np.arange(len(points))
+        if len(points) == len(starts)
+        else np.searchsorted(ends, points, "right")
+    )
+    is_inside = (starts[owners] < points) & (points < ends[owners] - 1)
+    is_plain = others == minuses + len(points) and is_inside.all() and np.diff(owners).all()
+    return CellType.FLOAT if is_plain else None
+
+
 def type_of(cells: pa.Array, convention: Convention, mark_is_given: bool) -> CellType:
     doubts = doubts_points(convention) and not mark_is_given
-    cells = pc.unique(_prepared(cells, convention.mark == COMMA)).drop_null()
-    if not len(cells):
-        return CellType.EMPTY
+    cells = _prepared(cells, convention.mark == COMMA)
+    if (plain := _plain_type(cells)) and not (doubts and plain is CellType.FLOAT):
+        return plain
+    cells = pc.unique(cells).drop_null()
     for kind, pattern in _PATTERNS.items():
         if all(
             pc.all(pc.match_substring_regex(some, pattern)).as_py() for some in (cells[:8], cells)
