@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
+from math import log2
 from typing import Any
 
 import pyarrow as pa
@@ -30,7 +31,9 @@ def read_group(
         for leaf, chunk in chunks.items()
     )
     room = min(max(BATCH_BYTES, _LEAST_BYTES_A_COLUMN * len(chunks)), 4 * BATCH_BYTES)
-    rows = max(min(group[ROWS] * room // max(size, 1), _PEEK_ROWS if peek else BATCH_ROWS), 1)
+    # A power of two, like the engine's batches, so that those hold no rows but their own.
+    rows = 2 ** round(log2(max(group[ROWS] * room / max(size, 1), 1)))
+    rows = min(rows, _PEEK_ROWS if peek else BATCH_ROWS)
     pages = sum(min(chunk[SIZE], _PAGE_BYTES) for chunk in chunks.values())
     if pages <= _OPEN_PAGES_BYTES:
         batches = reader.iter_batches(rows, [index], list(chunks))

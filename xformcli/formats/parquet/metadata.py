@@ -4,6 +4,7 @@ import base64
 import json
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from json import JSONDecodeError
 from typing import Any
 
 import pyarrow as pa
@@ -16,6 +17,7 @@ from xformcli.table import Part
 ARROW_SCHEMA, _GEO = b"ARROW:schema", b"geo"
 _FIELD_LISTS = (SPARK_SCHEMA, b"parquet.avro.schema", b"avro.schema")
 _OTHER_SCHEMAS = (b"iceberg.schema", b"parquet.proto.", b"thrift.")
+_UNUSABLE = LookupError, TypeError, AttributeError, RecursionError, UnicodeError, JSONDecodeError
 _SPARK_AND_AVRO_TYPES = {
     pa.float64(): ("double", "double"),
     pa.int64(): ("long", "long"),
@@ -34,7 +36,7 @@ def true_pairs(parts: Sequence[Any], schema: pa.Schema, keeps_rows: bool) -> lis
     pairs = {}
     for key, value in every[0].items():
         is_shared = all(each.get(key) == value for each in every)
-        with suppress(LookupError, TypeError, AttributeError, UnicodeError, json.JSONDecodeError):
+        with suppress(*_UNUSABLE):
             if key == b"pandas":
                 pairs[key] = schema.metadata[key]
             elif key in _FIELD_LISTS:
