@@ -4,6 +4,7 @@ import os
 import subprocess
 
 import boto3
+import numpy as np
 import pandas as pd
 import pytest
 from support import BIN, free_port, is_listening, wait_until
@@ -15,7 +16,13 @@ KEYS = 1010
 
 
 @pytest.fixture(scope="module")
-def bucket():
+def log(tmp_path_factory):
+    """The server writes a line here for each request."""
+    return tmp_path_factory.mktemp("s3") / "requests.log"
+
+
+@pytest.fixture(scope="module")
+def bucket(log):
     port = free_port()
     settings = {
         "AWS_ACCESS_KEY_ID": "dummy",
@@ -31,12 +38,10 @@ def bucket():
         "NO_PROXY": "127.0.0.1",
     }
     command = [BIN / "moto_server", "--host", "127.0.0.1", "--port", str(port)]
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, log.open("wb") as requests:
         for name, value in settings.items():
             patch.setenv(name, value)
-        with subprocess.Popen(
-            command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        ) as server:
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=requests) as server:
             try:
                 wait_until(lambda: is_listening(port))
                 client = boto3.client("s3", endpoint_url=settings["AWS_ENDPOINT_URL"])
@@ -67,6 +72,17 @@ def test_an_object_and_its_params_file(bucket, shell):
         == expected
         == "x\n0.0\n0.25\n1.0\n"
     )
+
+
+@pytest.mark.parametrize("rows", [30_000, 150_000])
+def test_a_parquet_file_of_many_chunks_takes_few_requests(bucket, log, shell, rows):
+    frame = pd.DataFrame(np.random.default_rng(0).random((rows, 10)), columns=list("abcdefghij"))
+    bucket("chunks.parquet", frame.to_parquet(row_group_size=rows // 100))
+    before = log.read_text().count("chunks.parquet")
+    shell("fit s3://data/chunks.parquet -t minmax b,h -o out.parquet")
+    assert 0 < log.read_text().count("chunks.parquet") - before < 100
+    result = pd.read_parquet(shell / "out.parquet")
+    pd.testing.assert_frame_equal(result.drop(columns=["b", "h"]), frame.drop(columns=["b", "h"]))
 
 
 def test_refusals(bucket, shell):
