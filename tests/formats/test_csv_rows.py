@@ -16,6 +16,12 @@ BODY = "".join(ROWS)
 FIT = "fit -t zscore * -p p.json"
 NOT_ROWS = {
     "units": (HEADER + ",kg,m\n" + BODY, 2, "--header-rows 2"),
+    "years as units": (HEADER + ",2020,2021\n" + BODY, 2, "--header-rows 2"),
+    "scales as units": (HEADER + ",£000,1e-3\n" + BODY, 2, "--header-rows 2"),
+    "dashes as units": (HEADER + ",-,-\n" + BODY, 2, "--header-rows 2"),
+    "all of a kind": (HEADER + BODY + "All staff,12,100\n", 6, "--skip-footer 1"),
+    "a total that is a mean": (HEADER + BODY + "Total,3,25\n", 6, "--skip-footer 1"),
+    "a sentence": (HEADER + BODY + "Figures may not sum due to rounding,,\n", 6, "--skip-footer 1"),
     "more headers": (HEADER + "Ticker,ABC,ABC\nKind,open,close\n" + BODY, 2, "--header-rows 3"),
     "a total first": (HEADER + "Total,12,100\n" + BODY, 2, "--header-rows 2"),
     "a total of more rows": (HEADER + "Total,13,170\n" + BODY, 2, "--header-rows 2"),
@@ -190,3 +196,58 @@ def test_apply_on_any_split_gives_the_rows_that_fit_wrote_or_an_error(tmp_path, 
 
     check()
     assert np.mean(outcomes) > 0.95  # errors must not be the usual way out
+
+
+@pytest.mark.parametrize("title", ["Heathrow, London\n\n", "# Mauna Loa, Hawaii\n# see notes\n"])
+def test_a_comma_in_a_title_does_not_make_an_aligned_table_a_note(shell, title):
+    table = "year  x\n1959  5.5\n1960  6.5\n"
+    assert shell("fit -t zscore x", title + table).data == shell("fit -t zscore x", table).data
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("name,note,x\nAnn,ok,1\nBob,ok,2\nMary Jane van Dyke,absent\n", "2 cells"),
+        ("n x\n1 200\n2 300\n3 450\n", "-d whitespace"),
+        ("a,b,c,d,x\np,q,r,s,10\np,q,r,t,20\n,,,Total,30\n", "totals"),
+        ("k,x\nA,10\nA Total,10\nB,20\nB Total,20\n", "totals"),
+        ("k,x\na,12\nb,13\nNorth total,26\nc,11\nd,14\nSouth total,24\n", "totals"),
+    ],
+)
+def test_a_line_in_doubt_stops_the_fit(shell, text, cause):
+    shell.fails("fit -t zscore x", cause, stdin=text)
+
+
+@pytest.mark.parametrize(
+    ("text", "flag"),
+    [NOT_ROWS["a total last"][::2], NOT_ROWS["units"][::2]],
+)
+def test_a_flag_for_one_file_does_not_cut_rows_from_another(shell, text, flag):
+    shell.write("in/a.csv", text)
+    shell.write("in/b.csv", HEADER + BODY)
+    shell.fails(f"fit in -t zscore x {flag}", "b.csv", "looks like a row")
+    shell.write("in/b.csv", text)
+    shell(f"fit in -t zscore x -p p.json {flag}")
+    assert rows_fitted(shell) == 8
+
+
+def test_changed_units_are_not_skipped_as_those_of_the_fit(shell):
+    shell("fit -t zscore x -p p.json --header-rows 2", "site,x\nname,m\nA,1\nB,3\n")
+    shell.fails("apply -p p.json", "'cm'", stdin="site,x\nname,cm\nA,100\n")
+
+
+def test_row_names_are_known_in_a_lone_row_that_ends_in_a_gap(shell):
+    shell("fit -t zscore x -p p.json", "x\tw\n1\t170\t60\n2\t190\t\n")
+    assert shell("apply -p p.json", "x\tw\n2\t190\t\n").text == "\tx\tw\n2\t1.0\t\n"
+
+
+def test_a_stray_cell_in_a_lone_row_is_not_taken_for_a_row_name(shell):
+    shell("fit -t zscore x -p p.json", "w\tx\n170\t60\n180\t70\n")
+    shell.fails("apply -p p.json", "3 cells", stdin="w\tx\n170\t60\t5\n")
+
+
+def test_a_condition_that_leaves_nothing_out_is_remarked_on(shell):
+    assert "left no row out" in shell("fit -t zscore x --fit-where name!=Ann", HEADER + BODY).errors
+    shell.fails(
+        "fit -t zscore x --fit-where 'name!=ann and y<30'", "Repeat", stdin=HEADER + BODY, status=2
+    )

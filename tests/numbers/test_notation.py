@@ -1,5 +1,7 @@
 """Decimal marks, units and codes for missing: `apply` reads as `fit` read."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -195,3 +197,32 @@ def test_keys_match_by_meaning_unless_both_are_strings():
     assert fitted.apply(two_groups("1", "3.10"))["x"][9] == 9 / 109
     numbered = xformcli.fit(two_groups(1, 2), {"x": "minmax"}, by="g")
     assert numbered.apply(two_groups("01", "02"))["x"][9] == 1
+
+
+def test_a_lone_column_keeps_its_mark_though_it_shows_no_delimiter(shell):
+    shell(f"fit {AS_READ}", "x\n1.234,5\n2.500\n")
+    assert shell("apply -p p.json", "x\n2.500\n").rows[1] == ["2500,0"]
+
+
+def test_decimal_commas_anywhere_put_a_point_in_doubt(shell):
+    shell.write("in/a.tsv", "k\tx\na\t1.234,5\n")
+    shell.write("in/b.tsv", "k\tx\nc\t1.500\n")
+    shell.fails("fit in -t zscore x", "b.tsv", "--decimal")
+    late = "k\tx\ty\n" + "a\t1.500\t1\n" * 2000 + "b\t987\t1,5\n"
+    shell.fails("fit -t zscore x,y", "'1.500'", "--decimal", stdin=late)
+    shell("fit -t zscore x,y -p p.json", "k\tx\ty\na\t1,5\t100\nb\t2,5\t900\n")
+    shell.fails("apply -p p.json", "'1.200'", "--decimal", stdin="k\tx\ty\na\t2\t1.200\n")
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_an_accounting_dash_is_zero_in_a_file_of_its_own(shell, jobs):
+    shell.write("in/a.csv", "k,x\na, -   \n")
+    shell.write("in/b.csv", "k,x\nb,(5.00)\nc, 7.00 \n")
+    assert values(shell(f"fit in {AS_READ} -j {jobs}")) == [0, -5, 7]
+
+
+@pytest.mark.parametrize("code", ["-5555", "9,96921e36", "-9,999"])
+def test_the_flag_that_a_code_suggests_removes_it(shell, code):
+    text = "k;x\n" + "".join(f"a;{f'{at % 7},0' if at % 10 else code}\n" for at in range(100))
+    flag = re.search(r"--na \S+", shell.fails("fit -t zscore x", "code", stdin=text))[0]
+    assert values(shell(f"fit {AS_READ} {flag}", text), ";")[:2] == [None, 1]

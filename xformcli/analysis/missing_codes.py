@@ -7,9 +7,11 @@ import numpy as np
 
 from xformcli.summary.column import Summary
 
-# What instruments and surveys write: -999, -9999.9, -9.99, -7999, -9900, 9999998, -8888, -32768.
+# What instruments and surveys write: -999, -9999.9, -9.99, -7999, -9900, 9999998, -8888, -32768,
+# and the fill values of NetCDF and GIS.
 _NINES = re.compile(
     r"-?(?=(\D*9){3})9+(\.9+|\.25|[78])?|-[1-8]9{3,}|-9{2,}0*|-(8{3,}|7{3,}|3276[78])"
+    r"|-(?P<digit>[1-6])(?P=digit){3,}|-?(9\.9692\d*e\+36|1e\+(20|3[056])|3\.4028\d*e\+38)"
 )
 _LESS_TELLING = re.compile(r"-?9(\.9)?|-?9[89](\.9)?|99[78]|-[1-9]0+|8{3,}|7{3,}|32767|65535")
 _FREQUENT, _FREQUENT_SHARE, _MOST_AT_AN_END = 3, 0.002, 3
@@ -53,10 +55,14 @@ def _at_one_end(summary: Summary, inward: slice) -> list[Code]:
             stretch if is_telling and is_picked else 5 * stretch if is_telling else 2 * width
         )
         if (is_frequent and is_apart) or is_far:
-            return [Code(each, bool(is_frequent and is_far)) for each in codes]
+            # A fourth decimal keeps --na -9.999 from being read as thousands.
+            typed = [re.sub(r"(\.\d{3})$", r"\g<1>0", each) for each in codes]
+            return [Code(each, bool(is_frequent and is_far)) for each in typed]
     return []
 
 
 def _spelled(value: float) -> str:
-    """To seven digits, since a float32 has no more."""
-    return f"{value:.0f}" if value.is_integer() else f"{value:.7g}"
+    """As --na needs it. A fraction gets seven digits, since a float32 has no more."""
+    if value.is_integer():
+        return repr(value).removesuffix(".0")
+    return f"{value:.7g}"

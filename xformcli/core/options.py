@@ -17,6 +17,8 @@ class SkippedLines:
     """The names, if lines above them were skipped."""
     outlines: tuple[str, ...] = ()
     """Of the lines under the header and at the foot."""
+    row_names: bool = False
+    """Whether a column had no name, so that a header which is one short may be R's."""
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,10 @@ class Runner:
             self._pool.shutdown(wait=False, cancel_futures=True)
         self._cache.close()
 
+    def forget_numbers(self) -> None:
+        self._cache.close()
+        self._cache = NumberCache()
+
     def map(
         self, function: Callable[[T], R], items: Iterable[T], size: Callable[[T], int]
     ) -> Iterator[R]:

@@ -1,6 +1,7 @@
 """Columns of cells to float64: Arrow's cast where it works, and `read_cell` where it fails."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -23,6 +24,8 @@ from xformcli.numbers.tokens import MissingTokens
 from xformcli.table import buffers, storage_of, text
 
 _EXACT_DIGITS = 16
+# How an accounting format writes zero.
+_PADDED_DASH, _EXCEL_DASH = re.compile(rb" *- +"), re.compile(rb" -   ")
 
 
 class Notation(NamedTuple):
@@ -137,8 +140,9 @@ def _read_each(cells: pa.Array, notation: Notation) -> Numbers:
             styles += [Style.PADDED] if cell.endswith(b" ") else []
         for style in styles:
             firsts.setdefault(style, code)
-    if (notation.is_accounting or Style.PADDED in firsts) and b"-" not in words:
-        values[[cell.endswith(b" ") and cell.strip() == b"-" for cell in distinct]] = 0
+    if b"-" not in words:
+        dash = _PADDED_DASH if notation.is_accounting or Style.PADDED in firsts else _EXCEL_DASH
+        values[[b"- " in cell and bool(dash.fullmatch(cell)) for cell in distinct]] = 0
     unreadable = np.array([used not in each.values for each in spellings], dtype=bool)
     return Numbers(
         values[codes],

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from xformcli.core.errors import UsageError, quote
 from xformcli.numbers.spelling import COMMA, POINT, is_ambiguous, read_cell, sole_mark
 from xformcli.params import EITHER_MARK
-from xformcli.table import Convention
+from xformcli.table import Convention, Part
 from xformcli.table.text import encode
 
 ASK_FOR_THE_MARK = "Say which is the decimal mark: --decimal . or --decimal ,"
@@ -25,41 +25,56 @@ class MarkInUse(NamedTuple):
     mark: str
 
 
-def convention_of(delimiter: str, first_cells: Iterable[bytes], given: str | None) -> Convention:
+def convention_of(
+    delimiter: str, first_cells: Iterable[bytes], given: str | None, is_one_column: bool
+) -> Convention:
     if given or delimiter == ",":  # there, a quoted "1,2" says nothing of the other columns
-        return Convention(delimiter, given)
+        return Convention(delimiter, given, is_one_column)
     proofs = [sole_mark(read_cell(cell)) for cell in first_cells if b"," in cell or b"." in cell]
     points, commas = proofs.count(POINT), proofs.count(COMMA)
-    return Convention(delimiter, COMMA if commas > points else POINT if points else None)
+    mark = COMMA if commas > points else POINT if points else None
+    return Convention(delimiter, mark, is_one_column)
 
 
 def doubts_points(convention: Convention | None, stored: Mapping[str, str] | None = None) -> bool:
     """Whether 1.234 needs settling, as 1,234 always does. `stored` has marks by delimiter."""
     if convention is None:
         return False
-    delimiter, mark = convention
-    if stored and (delimiter in stored or delimiter != ","):
-        marks = [stored[delimiter]] if delimiter in stored else stored.values()
+    (delimiter, mark, _), key = convention, convention.key
+    if stored and (key in stored or key != ","):
+        marks = [stored[key]] if key in stored else stored.values()
         if any(each != POINT for each in marks):
             return True
     return mark == COMMA or (delimiter == ";" and not mark)
 
 
 def stored_mark(convention: Convention | None, stored: Mapping[str, str]) -> str | None:
-    mark = stored.get(convention.delimiter if convention else ",")
+    keys = (convention.key, convention.delimiter) if convention else (",",)
+    mark = next((stored[key] for key in keys if key in stored), None)
     return None if mark == EITHER_MARK else mark
 
 
-def marks_to_store(used: Collection[MarkInUse], has_thousands: bool) -> dict[str, str]:
-    """A column's marks by delimiter, less the points that no later file could doubt."""
+def marks_to_store(
+    used: Collection[MarkInUse], has_thousands: bool, with_commas: Collection[str]
+) -> dict[str, str]:
+    """A column's marks by delimiter, less the points that no later file could doubt.
+
+    A column of whole numbers proves no mark, which is a doubt among files `with_commas`.
+    """
     marks: dict[str, str] = {}
     needed = set()
     for convention, mark in used:
-        delimiter = convention.delimiter
+        delimiter = convention.key
         marks[delimiter] = mark if marks.get(delimiter, mark) == mark else EITHER_MARK
         if mark == COMMA or has_thousands or delimiter == ";" or doubts_points(convention):
             needed.add(delimiter)
-    return {delimiter: marks[delimiter] for delimiter in sorted(needed)}
+    unproved = {key: EITHER_MARK for key in with_commas if key not in marks}
+    return dict(sorted(({key: marks[key] for key in needed} | unproved).items()))
+
+
+def keys_with_commas(parts: Iterable[Part]) -> set[str]:
+    conventions = filter(None, (part.convention for part in parts))
+    return {each.key for each in conventions if each.mark == COMMA}
 
 
 def output_mark(read: Convention | None, delimiter: str, of_columns: Collection[str]) -> str:

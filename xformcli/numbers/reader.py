@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from xformcli.core.arrays import in_lots
 from xformcli.numbers import marks
 from xformcli.numbers.columns import Notation, Numbers, read_columns
-from xformcli.numbers.spelling import Style
+from xformcli.numbers.spelling import COMMA, POINT, Style
 from xformcli.numbers.tokens import MissingTokens, missing_tokens
-from xformcli.table import COLUMNS_AT_ONCE, Block, BlockFindings, Part, Seen, Table
+from xformcli.table import COLUMNS_AT_ONCE, Block, BlockFindings, Findings, Part, Seen, Table
 
 _PEEKS_INTO_A_PIPE = 256
 
@@ -47,12 +47,14 @@ class NumberReader:
         self._given, self._known, self.na = table.options.decimal, dict(known or {}), na
         self._proved: dict[tuple[int, int], str | None] = {}
         self._accounting = {at for at, each in self._known.items() if each.is_accounting}
+        self._with_commas = marks.keys_with_commas(table.parts)
         spelled = [at for at in positions if table.storage(at).is_text]
         self.reads_text, self._first = bool(spelled), table.parts[0]
         # An output needs the first part's marks, and a pipe can be searched only before it is read.
         for part in table.parts if spelled else ():
             if part is self._first or not (part.source and part.source.is_shareable):
-                self._search(part, spelled, until_proved=False)
+                padded = self._search(part, spelled, until_proved=False)
+                self._accounting.update(padded)
         self.na = tuple(self.settled(token, positions) for token in na)
         for at, each in self._known.items() if tokens_are_typed else ():
             self._known[at] = each._replace(
@@ -70,6 +72,17 @@ class NumberReader:
         proved = self._given or self._proved.get((part.placement.number, position))
         return proved or marks.stored_mark(part.convention, self._of(position).marks)
 
+    def doubt_points_after(self, findings: Findings) -> bool:
+        """Whether decimal commas showed late in a file whose other columns were read as points."""
+        used = [what for _, what in findings.counts if isinstance(what, marks.MarkInUse)]
+        commas, points = (
+            {each.convention.key for each in used if each.mark == mark} for mark in (COMMA, POINT)
+        )
+        if late := (commas & points) - self._with_commas - {","}:
+            self._with_commas |= late
+            self._proved = {key: mark for key, mark in self._proved.items() if mark == COMMA}
+        return bool(late)
+
     def own_na(self, position: int) -> tuple[str, ...]:
         return self._of(position).na
 
@@ -80,10 +93,12 @@ class NumberReader:
         return self._known.get(position, _NOTHING_KNOWN)
 
     def _notation(self, part: Part, position: int) -> Notation:
+        convention = part.convention
+        is_among_commas = bool(convention and convention.key in self._with_commas)
         return Notation(
             self.missing(position),
             self._given or self._proved.get((part.placement.number, position)),
-            marks.doubts_points(part.convention, self._of(position).marks),
+            is_among_commas or marks.doubts_points(convention, self._of(position).marks),
             position in self._accounting,
         )
 
@@ -101,10 +116,15 @@ class NumberReader:
                 numbers.update(zip(some, read, strict=True))
         return numbers
 
-    def _search(self, part: Part, positions: Collection[int], until_proved: bool) -> None:
-        """Look for proof from the top of a file, and read on while a column is ambiguous."""
+    def _search(self, part: Part, positions: Collection[int], until_proved: bool) -> set[int]:
+        """Look for proof from the top of a file, and read on while a column is ambiguous.
+
+        Returns the columns in which it met padded amounts.
+        """
+        padded = set[int]()
         for block in first_blocks(part, positions) if not self._given else ():
             read = self._read(block, positions)
+            padded.update(at for at, each in read.items() if Style.PADDED in each.styles)
             for position, numbers in read.items():
                 if numbers.mark:
                     self._proved[part.placement.number, position] = numbers.mark
@@ -115,8 +135,9 @@ class NumberReader:
             ]
             until_proved = True
             if not positions:
-                return
+                break
         self._proved |= {(part.placement.number, at): None for at in positions}
+        return padded
 
     def read(self, block: Block, positions: Iterable[int], find_codes: bool) -> dict[int, Numbers]:
         part, read = block.part, self._read(block, positions, find_codes)
@@ -128,8 +149,6 @@ class NumberReader:
                 mark = self.mark(part, position)
             elif mark and not self._given:
                 mark = self._proved[key] = self._proved.get(key) or mark
-            if Style.PADDED in numbers.styles:
-                self._accounting.add(position)
             if mark != numbers.mark:
                 notation = self._notation(part, position)._replace(mark=mark)
                 (again,) = read_columns([block.cells(position)], notation, find_codes)

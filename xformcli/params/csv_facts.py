@@ -42,11 +42,12 @@ class CsvFacts:
 
     def reading(self, given: ReadOptions) -> ReadOptions:
         """The user's options, with these choices wherever the user has made none."""
+        skipped = SkippedLines(self.header, self.skipped, "" in self.types)
         return replace(
             given,
             as_is=given.as_is or self.as_is,
             skip_empty_rows=given.skip_empty_rows or (self.skip_empty_rows and not given.as_is),
-            skipped_at_fit=None if given.as_is else SkippedLines(self.header, self.skipped),
+            skipped_at_fit=None if given.as_is else skipped,
         )
 
     def to_document(self) -> dict[str, Any]:

@@ -53,16 +53,15 @@ class Condition(NamedTuple):
         return _OPERATORS[sign](numbers.values, limit), numbers.unreadable
 
     def _texts(self, block: Block, reader: NumberReader, sign: str) -> tuple[Mask, Mask | None]:
-        cells, value = block.cells(self.position), encode(self.value)
+        cells, value = block.cells(self.position), encode(self.value).strip()
         cells = buffers.from_numbers(cells) if isinstance(cells, np.ndarray) else plain(cells)
         coded = pc.dictionary_encode(cells, null_encoding="encode")
         codes = buffers.view(coded.indices, np.int32)
         labels = pc.coalesce(as_text(coded.dictionary), buffers.scalar(b""))
+        trimmed = pc.ascii_trim_whitespace(labels.view(pa.string()))
         if value.lower() in (b"true", b"false"):
-            labels, value = (
-                pc.ascii_lower(labels.view(pa.string())).view(pa.binary()),
-                value.lower(),
-            )
+            trimmed, value = pc.ascii_lower(trimmed), value.lower()
+        labels = trimmed.view(pa.binary())
         if not _MOMENT.fullmatch(self.value):
             return buffers.to_mask(pc.equal(labels, buffers.scalar(value)))[codes], None
         # ISO dates sort as text. Each is cut or padded to VALUE's own precision.
@@ -93,6 +92,9 @@ def parse_condition(text: str, table: Table) -> Condition:
     if (position := table.index.find(name)) is None:
         name = name.strip()
         raise UsageError(f"--fit-where: no column matches {quote(name)}", table.index.hint(name))
+    if re.search(r"""(?i)^[^"']* (and|or|&&?|\|\|?) .*[<>=]""", value):
+        problem = f"--fit-where takes one condition, not {quote(text)}"
+        raise UsageError(problem, 'Repeat the option for "and", or put the value in quotes.')
     value = re.sub(r"""^(["'])(.*)\1$""", r"\2", value.strip())
     sign, storage = "=" if sign == "==" else sign, table.storage(position)
     is_order = sign not in ("=", "!=")

@@ -118,6 +118,12 @@ class Convention(NamedTuple):
     delimiter: str
     mark: str | None
     """The decimal mark that most of its first cells prove."""
+    is_one_column: bool = False
+
+    @property
+    def key(self) -> str:
+        """What its marks are stored under. A lone column shows no delimiter."""
+        return "" if self.is_one_column else self.delimiter
 
 
 class Part(ABC):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from xformcli.formats.csv.cutting import Syntax, last_row_end
 from xformcli.formats.csv.records import Record, readable_records
-from xformcli.numbers import is_number, is_word
+from xformcli.numbers import is_number
 from xformcli.table import telltales
 from xformcli.table.text import decode
 
@@ -15,12 +15,18 @@ _WINDOW = 1 << 14
 def outline(cells: Sequence[bytes]) -> str:
     """What a skipped line has in common with its like in a later file, and with no row."""
     texts, numbers = [decode(cell).strip() for cell in cells], list(map(is_number, cells))
-    if not any(numbers) and is_word(cells[0]):
-        return re.sub(r"\d+", "#", texts[0])
+    if not any(numbers):
+        varies = re.search(rf"{telltales.NOTE}|^(ticker|symbol)$", texts[0])
+        return re.sub(r"\d+", "#", texts[0] if varies else ",".join(texts))
     is_total = any(re.search(telltales.TOTAL, each) for each in texts)
     return ",".join(
         "#" if is_total and has else each for each, has in zip(texts, numbers, strict=True)
     )
+
+
+def is_plain(outlined: str) -> bool:
+    """Whether an outline is of a line with numbers that is no total."""
+    return any(map(str.isdigit, outlined)) and "#" not in outlined
 
 
 def last_records(data: bytes, syntax: Syntax, width: int) -> list[Record]:
@@ -62,13 +68,20 @@ def note_start(data: bytes, records: Sequence[Record], model: Sequence[bytes]) -
     is_set_apart = (
         records[after].is_blank and not rows_are_spaced and data[first.end - 1] in b"\r\n"
     )
-    return first.start if is_set_apart or begins_note(first.cells[0], last_row[0]) else None
+    is_prose = all(cell.startswith(b" ") or not cell for cell in first.cells[1:])
+    is_prose = is_prose or bool(re.search(telltales.NOTE, decode(first.cells[0])))
+    is_unlike = is_prose and begins_note(first.cells[0], last_row[0])
+    return first.start if is_set_apart or is_unlike else None
 
 
 def could_be_note(cells: Sequence[bytes]) -> bool:
     """A space after a separator shows that it is a sentence's own comma."""
     is_labelled = bool(re.search(telltales.NOTE, decode(cells[0])))
-    return is_labelled or not any(is_number(cell) and not cell.startswith(b" ") for cell in cells)
+    words = cells[0].split()
+    has_figures = 2 * sum(map(is_number, words)) > len(words) or any(
+        is_number(cell) and not cell.startswith(b" ") for cell in cells
+    )
+    return is_labelled or not has_figures
 
 
 def begins_note(cell: bytes, above: bytes) -> bool:

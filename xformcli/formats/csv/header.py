@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from xformcli.core.options import WHITESPACE
 from xformcli.formats.csv.cutting import ALIGNED, Syntax
-from xformcli.formats.csv.records import Record, readable_records
+from xformcli.formats.csv.records import Malformed, Record, readable_records
 from xformcli.numbers import is_number, is_word
 
 # A tie goes to the earlier: commas are the likeliest to be inside cells.
@@ -34,11 +34,15 @@ def find_top(head: bytes, delimiter: bytes | None, find_titles: bool) -> Top | N
     if delimiter:
         return _top_with(head, delimiter, find_titles)
     tops = [_top_with(head, each, find_titles) for each in DELIMITERS if each in head]
-    if tables := [top for top in tops if top and len(top.header.cells) > 1]:
-        return max(tables, key=lambda top: top.score)
+    tables = [top for top in tops if top and len(top.header.cells) > 1]
+    best = max(tables, key=lambda top: top.score, default=None)
+    if best and (best.score >= 0 or best.syntax.delimiter != b","):  # a comma may be a title's
+        return best
     aligned = _top_of(head, ALIGNED, find_titles)
     if aligned and _is_aligned_table(head, aligned):
         return aligned
+    if best:
+        return best
     # One column. If its numbers hold commas, the file's delimiter was never a comma.
     alone = _top_with(head, b";", find_titles)
     if alone and b"," in head and not any(is_word(row.cells[0]) for row in alone.rows):
@@ -47,21 +51,32 @@ def find_top(head: bytes, delimiter: bytes | None, find_titles: bool) -> Top | N
 
 
 def _is_aligned_table(head: bytes, top: Top) -> bool:
-    """Rather than one column, of phrases or of numbers such as 1 234."""
+    """Rather than one column of phrases."""
     width = len(top.header.cells) + (1 if has_row_names(head, top) else 0)
     rows = [row for row in top.rows if len(row.cells) == width and any(map(is_number, row.cells))]
-    is_one_number = all(is_number(head[row.start : row.end]) for row in rows)
-    return width > 1 and 2 * len(rows) > len(top.rows) and not is_one_number
+    is_table = width > 1 and 2 * len(rows) > len(top.rows)
+    if is_table and all(is_number(head[row.start : row.end]) for row in rows):
+        raise Malformed(
+            rows[0].line,
+            "the spaces could separate columns, or thousands",
+            "Pass -d whitespace for columns, or -d , for one column.",
+        )
+    return is_table
 
 
-def has_row_names(head: bytes, top: Top) -> bool:
+def has_row_names(head: bytes, top: Top, are_expected: bool | None = None) -> bool:
     """Whether the header is one name short, as R writes it, and no decimal comma splits a cell."""
     rows, is_quoted = top.rows, head.startswith(b'"', top.header.start)
-    needs_quotes = top.syntax.delimiter == b"," or len(top.header.cells) == 1
+    needs_quotes = (
+        top.syntax.delimiter == b","
+        or len(top.header.cells) == 1
+        or (len(rows) == 1 and are_expected is False)
+        or (top.syntax == ALIGNED and not all(row.cells[0].isdigit() for row in rows))
+    )
     return (
         (is_quoted or not needs_quotes)
         and {len(row.cells) for row in rows} == {len(top.header.cells) + 1}
-        and any(row.cells[-1].strip() for row in rows)
+        and (are_expected or any(row.cells[-1].strip() for row in rows))
         and len({row.cells[0] for row in rows}) == len(rows)
     )
 
@@ -152,7 +167,9 @@ def _could_name_every_column(record: Record) -> bool:
     """The first may be an unnamed index. A title's dates and labels have digits or colons."""
     cells = record.cells
     return (
-        len(cells) > 1 and all(cells[1:]) and not any(re.search(rb":|\d\d", cell) for cell in cells)
+        len(cells) > 1
+        and all(cells[1:])
+        and not any(re.search(rb":|\d\d|,$", cell) for cell in cells)
     )
 
 

@@ -61,14 +61,16 @@ def find_layout(text: Text, head: bytes, options: ReadOptions) -> Layout:
     start, top = _find_top(name, head, len(codecs.BOM_UTF8) if has_bom else 0, options)
     body, header = head[start:], top.header
     names, width = _names(name, top, options), len(header.cells)
-    if options.no_header:  # in one column, a blank line is a missing value, even the first
-        under, rows_start = [], header.start if width > 1 else 0
+    if options.no_header:  # a blank line may be a row of gaps, even the first
+        under, rows_start = [], 0
     else:
         under = _under_header(body, top, options)
         rows_start = under[-1].end if under else header.end
     top = top._replace(rows=[row for row in (header, *top.rows) if row.start >= rows_start])
     sample = top.rows or [header]
-    if has_row_names(body, top):
+    if has_row_names(
+        body, top, options.skipped_at_fit.row_names if options.skipped_at_fit else None
+    ):
         names, width = ("", *names), width + 1
     elif len(sample[0].cells) == width + 1 and not sample[0].cells[-1]:
         width += 0 if any(len(row.cells) == width for row in top.rows) else 1
@@ -82,7 +84,7 @@ def find_layout(text: Text, head: bytes, options: ReadOptions) -> Layout:
     in_quotes = re.findall(rb'"((?:[^"]|"")*+)"', body[header.start : header.end])
     return Layout(
         dialect,
-        convention_of(decode(top.syntax.delimiter), cells, options.decimal),
+        convention_of(decode(top.syntax.delimiter), cells, options.decimal, width == 1),
         names,
         frozenset(each.replace(b'""', b'"') for each in in_quotes),
         width,
@@ -110,9 +112,9 @@ def _find_top(name: str, head: bytes, start: int, options: ReadOptions) -> tuple
         names = rb"\W+".join(re.escape(encode(each.strip())) for each in known if each.strip())
         if again := re.compile(rb"(?m)^[^\w\n]*%s[^\w\n]*$" % names).search(head, start):
             start, is_sought = again.start(), False
-    if top := find_top(head[start:], delimiter, is_sought):
-        return start, top
     try:
+        if top := find_top(head[start:], delimiter, is_sought):
+            return start, top
         list(read_records(head, Syntax((delimiter or b",")[:1]), start))
     except Malformed as fault:
         raise malformed(name, count_lines(head[:start]), fault) from None

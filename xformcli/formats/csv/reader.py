@@ -197,6 +197,8 @@ class CsvChunk(Chunk):
             return data[:end], [remark], [footer.outline(each.cells) for each in lines]
         tail, model = footer.last_records(data, syntax, layout.width), [b""] * layout.width
         start = footer.note_start(data, tail, next(iter(layout.first_rows), model))
+        if start is not None and self.is_first and not data[:start].strip():
+            start = None  # with no row above them, the lines may be the table itself
         if options.skipped_at_fit and options.skipped_at_fit.outlines:
             above = [each for each in tail if start is None or each.start < start]
             remembered = footer.remembered_start(above, options.skipped_at_fit.outlines)

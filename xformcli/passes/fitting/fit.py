@@ -57,8 +57,8 @@ def fit(
     row_lookouts = [RowLookout(table, FittedRows(plan, reader), every_na)] if suspicious else []
     plan, survey = _survey(table, plan, reader, runner, [type_lookout, *row_lookouts], will_write)
     findings = survey.findings
-    if findings.counts[WHOLE_ROWS, Seen.TOTAL]:
-        row_lookouts[0].refuse_totals()
+    for lookout in row_lookouts:
+        lookout.refuse(findings)
     doubts, code_notices = _missing_codes(plan, survey)
     if doubts and strict:
         raise doubts[0]
@@ -86,6 +86,9 @@ def fit(
         tuple(table.names[position] for position in plan.targets),
         request.fit_where,
     )
+    excluding = [each.name for each in plan.conditions if each.sign == "!="]
+    if excluding and not findings.counts[WHOLE_ROWS, Seen.HELD_OUT]:
+        notices["--fit-where left no row out; check the spelling of its value"] = excluding
     notices, groups = notices | code_notices, len(survey.groups)
     return FitResult(params, plan, reader, types, findings, groups, notices, doubts), survey
 
@@ -117,6 +120,9 @@ def _survey(
     strategies = {choice.strategy for choice in plan.choices.values()}
     reads_again = will_write or bool(strategies & {missing.AUTO, missing.REGRESSION})
     survey = survey_table(table, plan, reader, runner, lookouts, reads_again)
+    if reader.doubt_points_after(survey.findings):
+        runner.forget_numbers()
+        survey = survey_table(table, plan, reader, runner, lookouts, reads_again)
     if plan.conditions and not survey.findings.rows_chosen:
         conditions = " and ".join(map(quote, plan.request.fit_where))
         raise DataError(f"--fit-where: no row meets {conditions}")

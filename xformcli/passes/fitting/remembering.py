@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from xformcli.engine import Runner
 from xformcli.numbers import NumberReader, Style, Unit
-from xformcli.numbers.marks import MarkInUse, marks_to_store
+from xformcli.numbers.marks import MarkInUse, keys_with_commas, marks_to_store
 from xformcli.params import CellType, CsvFacts
 from xformcli.passes.types import TypeLookout, find_types
 from xformcli.plan import Plan, Survey
@@ -44,9 +44,10 @@ def csv_facts(
     for position, what in findings.counts:
         if isinstance(what, MarkInUse):
             used[position].append(what)
+    with_commas = keys_with_commas(table.parts)
     for at, choice in plan.choices.items():
         has_thousands = bool(findings.first(at, Style.THOUSANDS))
-        for delimiter, mark in marks_to_store(used[at], has_thousands).items():
+        for delimiter, mark in marks_to_store(used[at], has_thousands, with_commas).items():
             decimals[delimiter][choice.name] = mark
     named = {
         table.names[at]: CellType.STRING if kind is CellType.DOUBTFUL else kind

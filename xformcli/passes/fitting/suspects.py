@@ -18,25 +18,9 @@ from xformcli.table.text import decode, encode
 
 COLUMNS_SEEN, _ROWS_SEEN = 40, 100
 _AS_IS = "or --as-is if it is data."
-# How the labels of totals and notes begin or end. A look at two bytes spares most cells a regex.
-_STARTS = [
-    b"to",
-    b"su",
-    b"gr",
-    b"al",
-    b"ov",
-    b"me",
-    b"av",
-    b"ge",
-    b"in",
-    b"no",
-    b"so",
-    b"da",
-    b"qu",
-    b"fu",
-    b"fo",
-]
-_ENDS = [b"al", b"ls", b"l:"]
+# Units that read as numbers: £000, 1e-3.
+_SCALE = re.compile(rb"[^\w.,-]+000s?|1[eE]-?\d")
+_YEAR_OR_DASH = re.compile(rb"(19|20)\d\d|-+|")
 
 
 def odd_row(block: Block, row: int, problem: str, hint: str) -> DataError:
@@ -70,17 +54,26 @@ def check_top(block: Block, table: Table, na: Sequence[str]) -> None:
         options.skip is None and 2 * sum(not name.strip() for name in names) >= len(names) - 1
     )
     is_title = (is_title and not names[-1].strip()) or names[0].endswith(":")
-    if options.no_header or not rows or (any(map(is_number, rows[0])) and not is_title):
+    if options.no_header or not rows:
+        return
+    is_units = _is_units_in_figures(rows)
+    if any(map(is_number, rows[0])) and not (is_title or is_units):
         return
     tokens = {encode(token).strip().lower() for token in na}
     numbers = np.array([list(map(is_number, row)) for row in rows])
     words = np.array(
         [[is_word(cell) and not _is_value(cell, tokens) for cell in row] for row in rows]
     )
+    if is_units:
+        numbers[0], words[0] = False, True
     late = slice(len(rows) // 2, None)
     is_numeric = numbers[late].any(axis=0) & (numbers[late].sum(axis=0) >= words[late].sum(axis=0))
     has_numbers, words = numbers[:, is_numeric].any(axis=1), words[:, is_numeric]
     headers = np.flatnonzero(words.all(axis=1) & ~has_numbers & is_numeric.any())
+    named = sum(bool(name.strip()) for name in names[:COLUMNS_SEEN])
+    headers = (
+        headers[[sum(map(bool, rows[row])) > named for row in headers]] if len(headers) else headers
+    )
     if is_title and options.skip is None and len(headers):
         skip = (block.chunk.line_of(row := int(headers[0]), block.rows) or 0) - 1
         problem = f"{_shown(rows[row])} looks like the header, and the lines above it like titles"
@@ -89,12 +82,8 @@ def check_top(block: Block, table: Table, na: Sequence[str]) -> None:
     if words[:odd].any() and not options.header_rows:
         first, last = np.flatnonzero(words[:odd].any(axis=1))[[0, -1]].tolist()
         # pandas puts the name of its index on one more line.
-        if (
-            last + 1 < odd
-            and last + 2 == odd
-            and _has_digits(rows[odd][0])
-            and not _has_digits(rows[last + 1][0])
-        ):
+        is_unlike = _has_digits(rows[odd][0]) and not _has_digits(rows[min(last + 1, odd)][0])
+        if last + 2 == odd and (is_unlike or not names[0]):
             last += 1
         lines = (block.chunk.line_of(last, block.rows) or 0) - block.part.header_line + 1
         problem = f"{_shown(rows[first])} looks like units or more of the header"
@@ -104,6 +93,16 @@ def check_top(block: Block, table: Table, na: Sequence[str]) -> None:
             problem,
             f"Pass --header-rows {lines} to skip it, --na for a word that means missing",
         )
+
+
+def _is_units_in_figures(rows: Sequence[Sequence[bytes]]) -> bool:
+    """Whether the first row holds scales; or years or dashes, and alone has no label."""
+    (label, *cells), others = rows[0], rows[1:]
+    if any(map(_SCALE.fullmatch, cells)) and any(map(is_word, cells)) | (not label):
+        return all(_SCALE.fullmatch(cell) or not is_number(cell) for cell in cells)
+    is_alone = not label and len(others) > 1 and all(is_word(row[0]) for row in others)
+    has_years = any(cell and _YEAR_OR_DASH.fullmatch(cell) for row in others[:2] for cell in row)
+    return is_alone and not has_years and any(cells) and all(map(_YEAR_OR_DASH.fullmatch, cells))
 
 
 def _is_value(cell: bytes, tokens: set[bytes]) -> bool:
@@ -132,7 +131,7 @@ def check_foot(block: Block, chosen: Mask | None) -> None:
         if (
             is_labelled
             or (is_set_apart and b" " in rows[at][0])
-            or (is_unlike and not is_word(rows[at - 1][0]))
+            or (is_unlike and (not is_word(rows[at - 1][0]) or len(rows[at][0].split()) > 5))
         ):
             found = at, block.chunk.lines_from(lines[2])
     if found and (chosen is None or chosen[start + found[0]]):
@@ -155,8 +154,8 @@ def labelled_rows(block: Block, position: int, pattern: str, name: bytes = b"") 
     pairs = np.ndarray(len(lower) - 1, "<u2", lower, strides=1)
     may_match = lower[offsets[:-1]] - ord("a") >= 26
     for places, wanted in (
-        (offsets[:-1], [*_STARTS, name.lower()[:2].ljust(2)]),
-        (offsets[1:] - 2, _ENDS),
+        (offsets[:-1], [*telltales.STARTS, name.lower()[:2].ljust(2)]),
+        (offsets[1:] - 2, [*telltales.ENDS]),
     ):
         is_wanted = np.zeros(1 << 16, dtype=bool)
         is_wanted[np.frombuffer(b"".join(wanted), "<u2") | 0x2020] = True
