@@ -17,6 +17,7 @@ from support import LATER, ROOT, TRAIN
 import xformcli
 from xformcli.params.load import from_bytes
 from xformcli.sql.query import Query
+from xformcli.transforms.sqrt import Sqrt
 
 # ruff: noqa: F811
 pytestmark = pytest.mark.filterwarnings("ignore:.*small or unseen groups")
@@ -300,3 +301,24 @@ def test_what_cannot_be_exported_is_refused(shell):
     shell.fails(f"{export} --as a=age", "--invert", status=2)
     shell("fit -t zscore x --by g -p p.json", b"g,x\n" + b"caf\xe9,1.5\n" * 10)
     shell.fails(export, "--encoding", status=2)
+
+
+def test_invert_keeps_the_columns_that_apply_added(engine):
+    table = pa.table({"a": [1.0, None, 4.0], "b": [None, 2.0, 3.0]})
+    fitted = xformcli.fit(table, {"a": "log"}, {"a,b": "median"}, suffix="_t", indicator=True)
+    engine.load(applied := fitted.apply(table))
+    assert_same(engine.query(query_of(fitted, engine.dialect).invert({})), fitted.invert(applied))
+
+
+def test_a_power_may_have_any_base(engine, monkeypatch):
+    monkeypatch.setattr(Sqrt, "forward", lambda _, x: np.sign(x) * np.abs(x) ** (1 / 3))
+    monkeypatch.setattr(Sqrt, "inverse", lambda _, y: y**3)
+    table = pa.table({"x": [-8.0, 0.0, 1e-300, 0.001, 1.0, 27.0]})
+    fitted = xformcli.fit(table, {"x": "sqrt"})
+    both_ways(engine, fitted, table)
+    engine.load(table)
+    assert_same(engine.query(query_of(fitted, engine.dialect).invert({})), fitted.invert(table))
+
+
+def test_a_missing_choice_is_told_on_one_line(shell):
+    assert "\\" not in shell.fails("export p.json", "Choose from: sql", status=2)

@@ -128,7 +128,14 @@ class Query:
         }
         if not names:
             raise UsageError("the params file has no transform to invert")
-        self._outputs |= {name: None for name in self._names if name in self._kept or not aliases}
+        for name in self._names:
+            if name in self._kept or not aliases:
+                self._outputs[name] = None
+            if not aliases and (each := self._columns.get(name)):
+                if each.is_transformed or each.is_filled:
+                    self._outputs[name + params.suffix] = None
+                if params.indicator and each.is_filled:
+                    self._outputs[name + INDICATOR_SUFFIX] = None
         for name, fitted in names.items():
             column = params.columns[fitted]
             y = self._layers.let(self._dialect.as_number(self._layers.source(name)))

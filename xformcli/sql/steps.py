@@ -20,8 +20,13 @@ _REWRITES: dict[Any, Any] = {
     np.log2: lambda u: np.log(u) / np.log(2),
     np.log10: lambda u: np.log(u) / np.log(10),
     np.clip: lambda u, low, high: np.minimum(np.maximum(u, low), high),
-    np.power: lambda base, u: np.float_power(base, np.maximum(u, -744 / np.log(base))),
+    np.power: np.float_power,
 }
+# Some engines stop at a result too small for float64, whose least number is 5e-324, or e^-744.4.
+_LEAST_LOG = -744
+# Adding and then subtracting a number leaves 0, or at least 2^-53 of that number. So the square
+# of what the first leaves is a float above 0, and so is what the second leaves.
+_SQUARE_FLUSH, _PRODUCT_FLUSH = 1e-145, 1e-306
 _TEMPLATES: dict[Any, str] = {
     np.absolute: "ABS({0})",
     np.arcsinh: "ASINH({0})",
@@ -33,9 +38,9 @@ _TEMPLATES: dict[Any, str] = {
     np.square: "POWER({0}, 2)",
 }
 _TEMPLATES_WITHOUT_UNDERFLOW = _TEMPLATES | {
-    np.exp: "EXP(GREATEST({0}, -744))",
+    np.exp: f"EXP(GREATEST({{0}}, {_LEAST_LOG}))",
     np.log: "LN(GREATEST({0}, 5e-324))",
-    np.square: "POWER({0} + 1e-145 - 1e-145, 2)",
+    np.square: f"POWER({{0}} + {_SQUARE_FLUSH} - {_SQUARE_FLUSH}, 2)",
 }
 
 
@@ -103,6 +108,10 @@ class _Writer:
     def _rewritten(self, term: Any) -> Any:
         if not isinstance(term, Formula):
             return term
+        if self._flushes and term.function is np.power:
+            base, exponent = term.operands
+            logs = np.clip(exponent, -1e300, 1e300) * np.log(np.abs(base))  # without overflow
+            term = np.where(logs < _LEAST_LOG, 0.0, np.float_power(base, exponent))
         if term.function in _REWRITES:
             return self._rewritten(_REWRITES[term.function](*term.operands))
         operands = list(map(self._rewritten, term.operands))
@@ -154,4 +163,4 @@ def _flushed(term: Any, factors: Any) -> Any:
         case Formula(np.add | np.subtract, (_, np.ndarray() as offset)):
             # A sum with a number of ordinary size is 0, or far from underflow.
             least = 1 if np.abs(offset).min() * least > 1e-290 else least
-    return term if least == 1 else term + 1e-306 / least - 1e-306 / least
+    return term if least == 1 else term + _PRODUCT_FLUSH / least - _PRODUCT_FLUSH / least
