@@ -2,9 +2,11 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import KW_ONLY, dataclass
+from functools import wraps
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from xformcli import api
 from xformcli.core.errors import DataError, UsageError
 from xformcli.missing import AUTO, DROP
+from xformcli.passes.rewriting.apply import INDICATOR_SUFFIX
 from xformcli.plan import parse_fill
 
 _MOST_OUTCOMES = 8
@@ -34,6 +37,7 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     missing: api.Rules = None
     _: KW_ONLY
     exclude: api.Words = ()
+    target: api.Words = ()
     by: api.Words = ()
     fit_where: api.Words = ()
     na: api.Words = ()
@@ -78,28 +82,29 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             return tuple(str(known.get(key, key)) for key in every if key is not None)
 
         options = self.get_params(deep=False)
-        options.update(by=names(self.by), exclude=names(self.exclude))
+        options.update(by=names(self.by), exclude=names(self.exclude), target=names(self.target))
         numeric = tuple(name for name in _numeric_names(frame) if name not in options["by"])
 
-        def by_name(rules: api.Rules) -> api.Rules:
+        def by_name(rules: api.Rules, every: tuple[str, ...]) -> api.Rules:
             if isinstance(rules, Mapping):
                 return {names(keys): rule for keys, rule in rules.items()}
-            return {numeric or "*": rules} if isinstance(rules, str) else rules
+            return {every or "*": rules} if isinstance(rules, str) else rules
 
         transforms, missing = options.pop("transforms"), options.pop("missing")
         if transforms is None and (numeric or not missing):
             transforms = "auto"
-        table, options["target"] = _with_outcomes(frame, y)
-        self.fitted_: api.Fitted = api.fit(table, by_name(transforms), by_name(missing), **options)
-        for name in options["target"]:
+        features = tuple(name for name in numeric if name not in options["target"])
+        transforms, missing = by_name(transforms, numeric), by_name(missing, features)
+        table, outcomes = _with_outcomes(frame, y)
+        options["target"] += tuple(outcomes)
+        self.fitted_: api.Fitted = api.fit(table, transforms, missing, **options)
+        for name in outcomes:
             self.fitted_.passed_over.pop(name, None)
         self.sources_ = self.fitted_.output_sources(frame)
         return self
 
     def transform(self, X: Any) -> Any:
         check_is_fitted(self)
-        if self._is_loaded and [*getattr(X, "columns", ())] != self._input_names():
-            self.fit(X)
         frame = self.fitted_.apply(self._as_frame(X, reset=False), jobs=self.jobs)
         # set_output makes a frame of one library from another's only by way of objects.
         chosen = getattr(self, "_sklearn_output_config", {}).get("transform")
@@ -111,6 +116,10 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def inverse_transform(self, X: Any) -> Any:
         """The input's columns, less any that were dropped. Fills stay filled."""
         check_is_fitted(self)
+        if self._is_loaded and _is_frame(X) and {*self.sources_} < {*X.columns}:
+            ends = filter(None, (self.suffix, INDICATOR_SUFFIX))
+            added = {name + end for end in ends for name in self.fitted_.columns}
+            self = copy(self).fit(X[[name for name in X.columns if name not in added]])
         frame, names = X if _is_frame(X) else pd.DataFrame(X), list(self.sources_)
         if frame.shape[1] != len(names):
             raise DataError(f"X has {frame.shape[1]} columns, but transform gives {len(names)}")
@@ -146,6 +155,19 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+@wraps(_with_set_output := Xform.transform)
+def _transform(self: Xform, X: Any) -> Any:
+    """A loaded fit takes other columns by way of a copy, whose names `set_output` must see."""
+    if self._is_loaded and [*(given := getattr(X, "columns", ()))] != self._input_names():
+        if Counter(given) == Counter(self._input_names()):
+            return _with_set_output(self, X[self._input_names()])
+        self = copy(self).fit(X)
+    return _with_set_output(self, X)
+
+
+Xform.transform = _transform  # type: ignore[method-assign]
 
 
 def _with_outcomes(frame: Any, y: Any) -> tuple[Any, list[str]]:

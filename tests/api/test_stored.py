@@ -60,3 +60,14 @@ def test_a_loaded_fit_may_not_drop_rows(tmp_path):
     xformcli.fit(NEW, missing={"b": "drop"}).save(tmp_path / "p.json")
     with pytest.raises(xformcli.UsageError, match="out of step"):
         Xform.from_params(tmp_path / "p.json")
+
+
+def test_transforming_leaves_a_loaded_fit_as_it_was(tmp_path):
+    frame = pd.DataFrame({"x0": [0.0, 2, 4], "x1": [0.0, 20, 40]})
+    xformcli.fit(frame, "minmax").save(tmp_path / "p.json")
+    loaded, row = Xform.from_params(tmp_path / "p.json"), pd.DataFrame({"x1": [20], "x0": [1]})
+    before = pickle.dumps(loaded)
+    assert loaded.transform(row).tolist() == [[0.25, 0.5]]
+    assert loaded.transform(row.assign(more=7)).tolist() == [[0.5, 0.25, 7]]
+    assert pickle.dumps(loaded) == before
+    assert loaded.inverse_transform([[0.25, 0.5]]).tolist() == [[1, 20]]
