@@ -272,15 +272,15 @@ def as_part(data: Any) -> MemoryPart:
     raise UsageError(f"expected a pandas or Polars DataFrame or a pyarrow Table, not {kind}")
 
 
-def rule_pairs(rules: Rules, option: str) -> list[tuple[str, str]]:
-    """Each rule with its COLUMNS, as the command takes them."""
+def rule_pairs(rules: Rules, option: str) -> list[tuple[str, tuple[str, ...]]]:
+    """Each rule with its COLUMNS arguments."""
     by_columns = {"*": rules} if isinstance(rules, str) else {} if rules is None else rules
     if not isinstance(by_columns, Mapping):
         raise UsageError(f"{option} takes a rule, or a dict from columns to rules")
     return [
-        (Node(rule, f"{option}[{columns!r}]", UsageError).text(), each)
+        (Node(rule, f"{option}[{columns!r}]", UsageError).text(), arguments)
         for columns, rule in by_columns.items()
-        for each in words(columns)
+        if (arguments := words(columns))
     ]
 
 

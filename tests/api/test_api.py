@@ -296,3 +296,16 @@ def test_a_categorical_of_numbers_matches_keys_that_were_strings():
     fitted = xformcli.fit(frame, "zscore", by="k")
     numbered = frame.assign(k=pd.Categorical([1, 2] * 150))
     assert fitted.apply(numbered)["x"].equals(fitted.apply(frame)["x"])
+
+
+@pytest.mark.parametrize("key", [None, "a,b", ("a", "b"), (0, 1)])
+def test_a_pool_spans_every_column_of_its_rule(key):
+    rule, frame = "minmax:pool=true", pd.DataFrame({"a": [0.0, 2, 4], "b": [2.0, 4, 8]})
+    result = Xform({key: rule} if key else rule).fit_transform(frame)
+    np.testing.assert_array_equal(result, frame / 8)
+
+
+def test_a_target_that_was_never_negative_is_not_predicted_so():
+    x = np.linspace(1, 9, 200)[:, None]
+    model = TransformedTargetRegressor(LinearRegression(), transformer=Xform(target=0))
+    np.testing.assert_allclose(model.fit(x, 2 * x[:, 0]).predict([[-100], [5]]), [0, 10])

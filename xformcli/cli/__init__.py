@@ -72,7 +72,7 @@ def main(arguments: Sequence[str]) -> int:
             from click.shell_completion import shell_complete
 
             return shell_complete(xform, {}, "xform", COMPLETION_VARIABLE, instruction)
-        with xform.make_context("xform", list(arguments)) as context:
+        with xform.make_context("xform", list(arguments), obj=arguments) as context:
             return int(xform.invoke(context) or 0)
     except click.exceptions.Exit as done:
         return done.exit_code
@@ -81,7 +81,8 @@ def main(arguments: Sequence[str]) -> int:
         return error.exit_code
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "xform"
-        return _fail(f"{printable(error.format_message())}\nSee `{command} --help`.", 2)
+        message = error.format_message().replace("\n\t", " ")  # click lists choices on lines
+        return _fail(f"{printable(message)}\nSee `{command} --help`.", 2)
     except XformError as error:
         return _fail(str(error), error.exit_status)
     except BrokenPipeError:

@@ -142,7 +142,9 @@ def fit(
     targets = session.Targets([params_path, output, report], writing.overwrite)
     keys = [name for each in request.by for name in each.split(",")]
     keys += (re.split("[<>!=]", each)[0].strip() for each in request.fit_where)
-    typed = [*(("-t", *each) for each in transform), *(("-m", *each) for each in missing)]
+    typed = [*(["-t", *each] for each in transform), *(["-m", *each] for each in missing)]
+    lists = {"-x": exclude, "--target": target, "--by": by}
+    typed += ([flag, columns] for flag in lists for columns in lists[flag])
     also_read = [single_source(rules)] if rules else []
     with naming_shell_mistakes(typed, reading.inputs):
         table = session.open_input(reading, running, targets, True, keys, also_read)

@@ -172,9 +172,10 @@ def _refuse_wordy_fill(choice: Choice) -> None:
 def _refuse_idle_globs(plan: Plan, table: Table) -> None:
     for pattern, covered in plan.globs:
         if plan.choices.keys().isdisjoint(covered):
+            why = {**dict.fromkeys(plan.under_none, "under -t none"), **plan.passed_over}
             reasons = (
-                f"{quote(table.names[at], 30)}: {plan.passed_over.get(at, 'text or excluded')}"
-                for at in sorted(covered, key=lambda at: at not in plan.passed_over)[:5]
+                f"{quote(table.names[at], 30)}: {why.get(at, 'text or excluded')}"
+                for at in sorted(covered, key=lambda at: at not in why)[:5]
             )
             raise UsageError(
                 f"{quote(pattern)} matches no column of measurements ({'; '.join(reasons)})",

@@ -16,25 +16,28 @@ class Match(NamedTuple):
     globbed: list[int]
 
 
-def match_columns(columns: str, index: Names, flag: str) -> Match:
-    """The columns that a COLUMNS argument names, and those that its globs cover."""
-    match = Match([], [])
-    for item in (
-        [columns]
-        if columns in index.exact or ("," in columns and index.candidates(columns))
-        else columns.split(",")
-    ):
-        if not item.strip() and item != columns:
-            continue
+def match_columns(columns: str | Sequence[str], index: Names, flag: str) -> Match:
+    """The columns that COLUMNS arguments name, and those that their globs cover."""
+    match, arguments = Match([], []), [columns] if isinstance(columns, str) else columns
+    for item in (item for argument in arguments for item in _items(argument, index)):
         if (position := index.find(item)) is not None:
             match.exact.append(position)
         elif covered := _GLOB.search(item) and _covered(item.strip(), index.names):
             match.globbed.extend(covered)
         else:
             raise UsageError(f"{flag}: no column matches {quote(item)}", index.hint(item))
-    if not (match.exact or match.globbed):
-        raise UsageError(f"{flag}: no column matches {quote(columns)}", index.hint(columns))
     return match
+
+
+def _items(columns: str, index: Names) -> list[str]:
+    """Split at commas, but for those within a name whose pieces would match nothing."""
+    if columns in index.exact or ("," in columns and index.candidates(columns)):
+        return [columns]
+    items = columns.split(",")
+    if not all(index.candidates(each) or _GLOB.search(each) for each in items if each.strip()):
+        whole = sorted((re.escape(name) for name in index.exact if "," in name), reverse=True)
+        items = re.findall(f"(?:^|,)({'|'.join([*whole, '[^,]*'])})(?=,|$)", columns)
+    return [each for each in items if each.strip()] or [columns]
 
 
 def _covered(glob: str, names: Sequence[str]) -> list[int]:

@@ -96,6 +96,7 @@ class Plan:
     globs: Sequence[tuple[str, Sequence[int]]]
     """Each rule that has only globs, and the columns that they cover."""
     conditions: Sequence[Condition] = ()
+    under_none: Collection[int] = ()
 
 
 def make_plan(request: Request, table: Table) -> Plan:
@@ -117,7 +118,8 @@ def make_plan(request: Request, table: Table) -> Plan:
                     raise _named_twice(index.names[position], named[position], rule)
             globbed |= dict.fromkeys(match.globbed, rule)
             if not match.exact and rule.text != NONE:
-                globs.append((rule.columns, match.globbed))
+                text = rule.columns if isinstance(rule.columns, str) else ",".join(rule.columns)
+                globs.append((text, match.globbed))
         passed_over.update((at, Reason(reserved[at])) for at in {*globbed} & {*reserved} - {*named})
         every = {at: rule for at, rule in globbed.items() if at not in reserved} | named
         return {at: (rule, at not in named) for at, rule in every.items()}
@@ -146,7 +148,8 @@ def make_plan(request: Request, table: Table) -> Plan:
         )
         _check_role(choices[at], by)
     conditions = [parse_condition(text, table) for text in request.fit_where]
-    return Plan(request, choices, by, targets, passed_over, globs, conditions)
+    under_none = {at for at, (rule, _) in transforms.items() if not rule.steps}
+    return Plan(request, choices, by, targets, passed_over, globs, conditions, under_none)
 
 
 def _named_twice(name: str, first: Rule, second: Rule) -> UsageError:

@@ -15,6 +15,8 @@ from xformcli.steps.tails import TAIL_CHOICES
 from xformcli.transforms import AUTO, NONE, TRANSFORMS
 from xformcli.transforms.shared.base import Given, Transform
 
+Columns = str | tuple[str, ...]
+"""One COLUMNS argument, or several that share a rule."""
 MOST_STEPS = 20
 _POOL = re.compile(r"(?<=:)\s*pool=([^,+]*),?|,\s*pool=([^,+]*)")
 _COMMON_OPTIONS: dict[str, Callable[[Node], Any]] = {
@@ -32,7 +34,7 @@ class StepRequest(NamedTuple):
 class TransformRule(NamedTuple):
     text: str
     steps: tuple[StepRequest, ...]
-    columns: str
+    columns: Columns
     pools: bool = False
     """Whether all of its columns get one fit."""
 
@@ -41,7 +43,7 @@ class FillRule(NamedTuple):
     text: str
     strategy: Strategy
     value: str | None
-    columns: str
+    columns: Columns
     na: tuple[str, ...] = ()
 
 
@@ -62,7 +64,7 @@ class Request:
     """A rules file's rules and exclusions, which hold where the ones here do not reach."""
 
 
-def parse_transform(text: str, columns: str) -> TransformRule:
+def parse_transform(text: str, columns: Columns) -> TransformRule:
     if text.strip() == NONE:
         return TransformRule(text, (), columns)
     # `pool` belongs to the rule, whichever step it is written on.
@@ -80,6 +82,8 @@ def parse_step(text: str) -> StepRequest:
         if listed.replace(" ", "") not in ("", "goal=model", "goal=normal"):
             raise UsageError("auto takes no parameters but goal=model or goal=normal")
         return StepRequest(None, {"goal": listed.partition("=")[2].strip() or "model"})
+    if name == NONE:
+        raise UsageError("none stands alone: it takes no parameters, and cannot be in a chain")
     if name not in TRANSFORMS:
         raise UsageError(
             f"unknown transform {quote(name)}", suggestion(name, [*TRANSFORMS, AUTO, NONE])
@@ -105,7 +109,7 @@ def _typed(value: str) -> bool | float | str:
     return value if number is None else number
 
 
-def parse_fill(text: str, columns: str) -> FillRule:
+def parse_fill(text: str, columns: Columns) -> FillRule:
     name, _, listed = text.partition(":")
     if name not in STRATEGIES:
         raise UsageError(f"unknown strategy {quote(name)}", suggestion(name, STRATEGIES))

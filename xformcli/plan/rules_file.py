@@ -2,6 +2,7 @@
 
 import tomllib
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -21,8 +22,8 @@ def over_rules_file(given: Request, path: str, data: bytes) -> tuple[Request, in
     try:
         root = Node(tomllib.loads(data.decode("utf-8-sig")), "", UsageError).only(_KEYS)
         exclude, targets, by, na, fit_where = (root.optional(key, _words, ()) for key in _LISTS)
-        transforms = [parse_transform(*each) for each in root.optional("transform", _rules, [])]
-        fills = [parse_fill(*each) for each in root.optional("missing", _rules, [])]
+        transforms = root.optional("transform", lambda each: _rules(each, parse_transform), [])
+        fills = root.optional("missing", lambda each: _rules(each, parse_fill), [])
         return replace(
             given,
             targets=(*targets, *given.targets),
@@ -48,14 +49,20 @@ def _words(node: Node) -> tuple[str, ...]:
     )
 
 
-def _rules(node: Node) -> list[tuple[str, str]]:
-    """Each rule with its COLUMNS. One rule alone is for '*'."""
+def _rules(node: Node, parse: Callable[[str, str], Any]) -> list[Any]:
+    """One rule alone is for '*'."""
     if isinstance(node.value, str):
-        return [(node.value, "*")]
+        return [parse(node.value, "*")]
+    rules = []
     for columns, rule in node.entries().items():
-        if columns in _KEYS and not isinstance(rule.value, str):
-            rule.fail("is in a table of rules", "Move it above the first [table] heading.")
-    return [(rule.text(), columns) for columns, rule in node.entries().items()]
+        try:
+            rules.append(parse(rule.text(), columns))
+        except UsageError as error:
+            if columns not in _KEYS:
+                raise
+            hint = f"If {columns} is the setting, move it above the first [table] heading."
+            raise UsageError(error.problem, f"{error.hint} {hint}".strip()) from None
+    return rules
 
 
 def rules_text(params: Params) -> str:

@@ -61,7 +61,7 @@ def _misfit(moments: Moments) -> float:
 def unread_numbers(plan: Plan, table: Table) -> list[int]:
     """The numeric columns that no rule reaches, and that have no other role."""
     covered = {at for _, positions in plan.globs for at in positions}
-    covered -= {*named_columns(plan.request.exclude, table.index, "-x")}
+    covered -= {*named_columns(plan.request.exclude, table.index, "-x"), *plan.under_none}
     rest = {at for at in range(len(table.names)) if table.storage(at) is not Storage.STRINGS}
     rest = rest.difference(covered, plan.choices, plan.passed_over, plan.by, plan.targets)
     return sorted(rest - {*mostly_text(table, rest, plan.request.na)})
