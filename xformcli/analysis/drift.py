@@ -17,7 +17,12 @@ FALSE_ALARMS = 0.02
 _RANK_WEIGHT = math.sqrt(2)
 _RARE_RATIO, _RARE_ROWS = 4, 5
 # Reach is the distance from the median, where the end of the fitted range is at 1.
-_FAR_REACH, _FAR_SHARE, _LONE_REACH, _ABSURD = 2, 0.004, 50, 2500
+# Values at the far reach tell if they are this share of the rows; at the lone reach, one does.
+_FAR_REACH, _FAR_SHARE, _LONE_REACH = 2, 0.004, 50
+# A value this many times the range's end is wrong under any tail. A heavy tail gets leeway, by
+# how far the new rows outnumber the old, which count as at least so many.
+_ABSURD, _LEEWAY_ROWS = 2500, 1000
+_FAR_RISK = 1 / 8  # of a column's risk, as each end is tried at many points
 
 Span = tuple[float, float]
 
@@ -126,9 +131,9 @@ class Test(NamedTuple):
             is_code = (values < 0) & (span[0] >= 0) & (weights > 1)
             is_far = (reach >= _FAR_REACH) | is_code | (not width)
             is_telling = (is_far & (seen >= _FAR_SHARE * new.size)) | (reach >= _LONE_REACH)
-            leeway = max(summary.count / max(size, 1000), 1) if heaviness > 1 else 1
+            leeway = max(summary.count / max(size, _LEEWAY_ROWS), 1) if heaviness > 1 else 1
             is_absurd = reach[0] >= _LONE_REACH and abs(values[0]) / _ABSURD / leeway > abs(end)
-            if (shape and is_absurd) or (chances[is_telling] < self.risk / 8).any():
+            if (shape and is_absurd) or (chances[is_telling] < self.risk * _FAR_RISK).any():
                 far = weights[is_far].sum()
                 changes.append(Change(Aspect.TAILS, Figure.EXTREME, end, values[0], (far,)))
         return changes
