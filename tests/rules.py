@@ -1,6 +1,7 @@
 """The rules that the contract suite runs: every registered transform, and some of their options."""
 
 import numpy as np
+from support import OneColumn
 
 from xformcli.transforms import AUTO, TRANSFORMS
 
@@ -8,6 +9,8 @@ VARIANTS = [
     "quantile:output=normal",
     "arcsinh:loc=fit",
     "log:shift=fit",
+    "log:shift=gap",
+    "log:shift=near",
     "log:base=10",
     "log:base=1.5",
     "boxcox:lambda=round",
@@ -25,6 +28,15 @@ def first_kind(rule):
 
 def merges(rule):
     return bool((kind := first_kind(rule)) and kind.merges_values)
+
+
+def keeps_units(rule):
+    """Whether the output grows as a power of the input's unit, as a root's does."""
+    x = np.linspace(1, 2, 50)
+    if domain(rule)[1] < np.inf or rule == "auto":
+        return False
+    small, large = (np.ptp(OneColumn(rule, x * unit)(x * unit)) for unit in (1e8, 1e16))
+    return large > 2 * small
 
 
 def domain(rule):

@@ -121,6 +121,8 @@ def test_a_rules_file_does_what_the_flags_do_and_the_flags_win(shell):
         ("[transform]\nx = 1", "transform.x must be text"),
         ("[transform]\nx = 'lgo'", "Did you mean 'log'"),
         ("[transform]\nby = ['k']", "above the first"),
+        ("[transform]\nby = 'k'", "above the first"),
+        ("transform = 'none+log'", "none stands alone"),
         ("by = ", "r.toml"),
     ],
 )
@@ -173,3 +175,54 @@ def test_hints_name_what_the_shell_did(shell):
 def test_a_column_named_like_the_default_glob_is_one_of_many(shell):
     shell("fit -p p.json", "*,b\n1.5,2.5\n3,5\n4,9\n")
     assert list(shell.params()["columns"]) == ["*", "b"]
+
+
+def refitted(shell, frame, rules, other=None, new=None):
+    """What a fit gives for `new`, and what its shown rules give when fitted to `other`."""
+    shell.write("d.csv", frame)
+    shell(f"fit d.csv {rules} -p p.json")
+    shell.write("r.toml", shell("show p.json --rules").text)
+    shell(f"fit {shell.write('o.csv', frame if other is None else other)} --rules r.toml -p q.json")
+    inputs = ("d.csv", "o.csv") if new is None else [shell.write("n.csv", new)] * 2
+    return [shell(f"apply -p {p}.json {name}").frame for p, name in zip("pq", inputs, strict=True)]
+
+
+def test_shown_rules_of_a_targets_picks_hold_in_other_units(shell):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"a": rng.normal(50, 5, 2000), "b": rng.uniform(1, 100, 2000)})
+    frame["y"] = np.arcsinh(frame.a - 50) + np.log(frame.b) + rng.normal(0, 0.1, 2000)
+    other = frame.assign(a=frame.a * 1e4, b=frame.b * 1e4)
+    first, again = refitted(shell, frame, "--target y", other)
+    assert transforms(shell)["a"] == "arcsinh"
+    pd.testing.assert_frame_equal(again, first, atol=1e-4)
+    shell(f"fit {shell.write('z.csv', frame.assign(b=[0, *frame.b[1:]]))} --rules r.toml")
+
+
+@pytest.mark.parametrize(
+    "rules", ["-t auto a* --by g", "-t auto:goal=normal a*", "-t zscore:pool=true a*"]
+)
+def test_shown_rules_give_the_same_values(shell, rules):
+    rng = np.random.default_rng(0)
+    mixed = np.r_[rng.lognormal(size=300), rng.normal(9, 1, 300)]
+    frame = pd.DataFrame({"g": np.repeat(["u", "v"], 300), "a, 1": mixed, "a, 2": mixed * 2})
+    first, again = refitted(shell, frame, rules, new=frame.assign(**{"a, 2": mixed * 2 - 3}))
+    pd.testing.assert_frame_equal(again, first)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        ("-t log a --by g split", "--by g,split"),
+        ("-t log a split --by g", "-t log a,split"),
+        ("-x g split -t log a", "-x g,split"),
+    ],
+)
+def test_a_stray_word_joins_the_option_before_it(shell, arguments, advice):
+    shell.write("d.csv", "a,g,split\n1,u,v\n")
+    shell.fails(f"fit d.csv {arguments}", advice, status=2)
+
+
+def test_columns_under_none_are_named_as_such(shell):
+    table = "a,b\n1.5,20\n2,\n3,50\n"
+    assert "any gaps: 'b'" in shell("fit -t zscore * -t none b", table).errors
+    shell.fails("fit -t auto * -t none *", "'a': under -t none", stdin=table, status=2)

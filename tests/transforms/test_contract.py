@@ -9,7 +9,7 @@ import pytest
 from exported import assert_same, engine, query_of  # noqa: F401
 from hypothesis import given
 from hypothesis import strategies as st
-from rules import RULES, domain, in_domain, merges, with_tails
+from rules import RULES, domain, in_domain, keeps_units, merges, with_tails
 from support import OneColumn, column, document_of
 
 import xformcli
@@ -96,7 +96,7 @@ def test_units_do_not_matter(rule, skewed, unit):
     plain, y = OneColumn(rule, skewed)(skewed), OneColumn(scaled, skewed * unit)(skewed * unit)
     order = np.argsort(skewed)
     np.testing.assert_array_equal(np.sign(np.diff(y[order])), np.diff(plain[order]) > 0)
-    y = y / {"sqrt": np.sqrt(unit), "winsorize": unit}.get(rule, 1)
+    y = y * (plain.std() / y.std()) if keeps_units(rule) else y
     if rule not in ("yeojohnson", "log1p"):  # their formulas add 1
         np.testing.assert_allclose(y - y.mean(), plain - plain.mean(), atol=1e-5)
 
@@ -125,7 +125,8 @@ def test_tails_take_any_finite_value_and_invert(rule, skewed, shape, most, unit)
         with pytest.raises(xformcli.UsageError, match="tails"):
             OneColumn(with_tails(rule, shape), skewed)
         return
-    rule = "sqrt:standardize=true" if rule == "sqrt" else rule  # beside 1e100 a rise is lost
+    if keeps_units(rule):  # beside 1e100 a rise is lost
+        rule += f"{',' if ':' in rule else ':'}standardize=true"
     unit = unit if domain(rule)[1] == np.inf else min(unit, 1)
     far = np.array([50 * unit, 1e6 * unit, 1e40 * unit, 1e300, np.finfo(float).max])
     far = np.concatenate([-far[::-1], far])

@@ -1,10 +1,8 @@
 """`auto`: a transform for a column, chosen by its shape."""
 
 import math
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +12,11 @@ from xformcli.analysis.trials import LEAST_ROWS, NEAR_ENOUGH, OPTIONS, Trials, f
 from xformcli.core.errors import DataError
 from xformcli.core.reasons import Why
 from xformcli.steps.step import Step
+from xformcli.steps.tails import WIDE
 from xformcli.summary.column import Summary
+from xformcli.transforms.log import NAMED_SHIFTS
 from xformcli.transforms.shared.base import Given
+from xformcli.transforms.shared.power import default_shift
 
 _KNOTS = OPTIONS["quantile"]["knots"]
 _FOR_SKEW, _FOR_TAILS = ("log", "boxcox"), ("arcsinh", "sinh-arcsinh")
@@ -57,6 +58,19 @@ def step_text(name: str, options: Given) -> str:
     return f"{name}:{listed}" if listed else name
 
 
+def refit_text(name: str, options: Given, summary: Summary) -> str:
+    """A pick as a rule for other data, and so with no number in this column's units."""
+    options, first = dict(options), ""
+    if isinstance(options.get("shift"), float):
+        if (shift := options.pop("shift")) != default_shift(summary):
+            options["shift"] = "gap" if shift == NAMED_SHIFTS["gap"](summary) else "fit"
+    elif isinstance(loc := options.get("loc"), float):
+        # No fit would find the same bend again, so its place is kept, in standard deviations.
+        first, mean, std = "zscore+", summary.moments.mean, summary.moments.std or 1.0
+        options |= {"loc": f"{(loc - mean) / std:.12g}", "scale": f"{options['scale'] / std:.12g}"}
+    return first + step_text(name, options)
+
+
 def candidates(summary: Summary) -> list[Candidate]:
     trials, found = Trials(summary), []
     for label in OPTIONS:
@@ -83,16 +97,15 @@ def pick(
     with np.errstate(all="ignore"):
         for label, why, evidence in suitable:
             with suppress(DataError):
-                step, options = _fitted(label, trials, knots)
-                step = step if goal == "model" else _with_gentle_tails(step, summary)
+                step, options = _fitted(label, trials, knots, goal)
                 why = why or ("" if is_quick else _effect(step, trials))
-                return Pick((step,), step_text(label, options), why, evidence)
+                return Pick((step,), refit_text(label, options, summary), why, evidence)
     raise DataError(
         "its values span more than float64 can transform", "Look for a misplaced value."
     )
 
 
-def _fitted(label: str, trials: Trials, knots: int) -> tuple[Step, Given]:
+def _fitted(label: str, trials: Trials, knots: int, goal: str = "model") -> tuple[Step, Given]:
     options, found = OPTIONS[label], None
     if label == "quantile":
         options = {**options, "knots": min(knots, _KNOTS), "smooth": not trials.is_quick}
@@ -100,18 +113,10 @@ def _fitted(label: str, trials: Trials, knots: int) -> tuple[Step, Given]:
         if not (trial := trials.get(label)):
             raise DataError(f"{label} cannot be fitted")
         options, found, _ = trial
+    if goal == "normal" and "tails" in options:
+        # At the usual slope, one new value far past the range would spoil a column's normality.
+        options = {**options, "tails": WIDE}
     return finish(label, options, trials.summary, found), options
-
-
-def _with_gentle_tails(step: Step, summary: Summary) -> Step:
-    """At their usual slope, one new value far past the range would spoil a column's normality."""
-    if not (tails := step.tails):
-        return step
-    low, high = (
-        end._replace(width=min(max(2 * end.width, summary.moments.std), sys.float_info.max))
-        for end in (tails.low, tails.high)
-    )
-    return replace(step, tails=replace(tails, low=low, high=high))
 
 
 def _effect(step: Step, trials: Trials) -> str:

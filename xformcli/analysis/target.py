@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from xformcli.analysis.auto import Pick, step_text
+from xformcli.analysis.auto import Pick, refit_text, step_text
 from xformcli.analysis.trials import CURVED, finish, ignore
 from xformcli.core.arrays import Floats
 from xformcli.core.errors import DataError
@@ -60,9 +60,10 @@ def checked(
         for place, (winner, saved) in _winners(held, choices, outcomes).items():
             at, (label, options) = positions[place], bends[place][winner - 1]
             with suppress(DataError):
-                steps, rule = (finish(label, options, summary_of(at)),), step_text(label, options)
+                step = finish(label, options, summary := summary_of(at))
+                rule = refit_text(label, options, summary)
                 evidence = f"{saved:.1%} less squared error than the pick by shape"
-                picks[at] = Pick(steps, rule, "it suits the target best", evidence)
+                picks[at] = Pick((step,), rule, "it suits the target best", evidence)
     return picks
 
 
@@ -98,8 +99,10 @@ def _curved(held: Floats, outcomes: Floats) -> list[int]:
 def _bends(summary: Summary, x: Floats) -> tuple[list[tuple[str, Given]], list[Floats]]:
     """A ladder of powers, and S-curves that are steepest low, midway or high; and x after each."""
     points = summary.thinned(512)
-    shift, gap = default_shift(points), points.distance_quantile(points.min, 0.5) / 10
-    shapes = [("log", {"shift": shift}), ("log", {"shift": gap - points.min})]
+    shift = default_shift(summary)
+    shapes: list[tuple[str, dict[str, Any]]] = [
+        ("log", {"shift": each}) for each in (shift, "near")
+    ]
     shapes += [("boxcox", {"lambda": each, "shift": shift}) for each in _POWERS]
     for centre in points.quantiles([0.1, 0.5, 0.9]).tolist():
         shapes += [("arcsinh", {"loc": centre, "scale": points.spread / each}) for each in (4, 1)]

@@ -12,6 +12,7 @@ from xformcli.core.arrays import Floats
 from xformcli.steps.step import Step, fit_step
 from xformcli.summary.column import Summary
 from xformcli.transforms import TRANSFORMS
+from xformcli.transforms.log import NAMED_SHIFTS
 from xformcli.transforms.quantile.scores import normal_quantiles
 from xformcli.transforms.shared.base import Given, Transform
 
@@ -93,7 +94,7 @@ class Trials:
         if self.power_law:
             return "fit"
         if self.summary.min == 0 and not self.summary.is_constant:
-            return float(self.summary.values[1]) / 4
+            return NAMED_SHIFTS["gap"](self.summary)
         if self.is_quick and plain.distance > NEAR_ENOUGH:
             return (self._quartiles[0] - self.summary.min) / 2 - self.summary.min
         return None

@@ -9,7 +9,7 @@ import numpy as np
 
 from xformcli.core.arrays import Floats
 from xformcli.core.errors import DataError, XformError
-from xformcli.steps.tails import TAIL_SHAPES, Tails
+from xformcli.steps.tails import Tails
 from xformcli.summary.column import Summary
 from xformcli.transforms.shared.base import Given, Notify, Transform
 from xformcli.transforms.shared.linear import Linear
@@ -66,7 +66,7 @@ def fit_step(kind: type[Transform], options: Given, summary: Summary, notify: No
             moments = summary.map(step.forward).moments
             step = replace(step, standardize=ZScore(mean=moments.mean, std=moments.std or 1.0))
         _check_precision(step, summary, bare=options.get("standardize") is False, notify=notify)
-        if (shape := given["tails"]) in TAIL_SHAPES:
+        if (shape := given["tails"]) != "formula":
             step = replace(step, tails=Tails.fit(shape, summary, step.forward, step.inverse))
     return step
 

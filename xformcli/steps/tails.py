@@ -18,8 +18,9 @@ from xformcli.core.arrays import Floats, Mask
 from xformcli.summary.column import Summary
 from xformcli.transforms.shared.formula import Formula, blank, shown_as
 
-TAIL_SHAPES = LINEAR, SLOW = "linear", "slow"
-TAIL_CHOICES = (*TAIL_SHAPES, "formula")
+SLOW, WIDE = "slow", "wide"
+TAIL_SHAPES = ("linear", SLOW)
+TAIL_CHOICES = (*TAIL_SHAPES, WIDE, "formula")
 _SLOW_RISE, _LONGEST_LINE = 0.3, 1e30
 _LEAST_HALF_DISTANCE = 1e-320  # its log is finite
 
@@ -52,6 +53,8 @@ class Tails:
             widths = np.fmax(widths, (x[1] - x[0]) * 1e-12)
         if not (np.isfinite(widths).all() and widths.all()):
             raise OverflowError
+        if shape == WIDE:
+            shape, widths = "linear", (2 * widths).clip(summary.moments.std, sys.float_info.max)
         return cls(shape, *(End(*map(float, end)) for end in zip(x, y, widths, strict=True)))
 
     def extend_forward(self, x: Floats, y: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """y = ln(x + shift), or its logarithm to another base."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import ClassVar
 
@@ -16,6 +17,16 @@ from xformcli.transforms.shared.power import default_shift, floor_of_shift
 _EXACT = {2: np.log2, 10: np.log10}
 
 
+NAMED_SHIFTS: dict[str, Callable[[Summary], float]] = {
+    "gap": lambda summary: (float(summary.values[1]) - summary.min) / 4 - summary.min,
+    "near": lambda summary: summary.distance_quantile(summary.min, 0.5) / 10 - summary.min,
+}
+
+
+def _shift(node: Node) -> float | str:
+    return str(node.value) if node.value in NAMED_SHIFTS else number_or_fit(node)
+
+
 def _base(node: Node) -> float:
     """The usual bases are ints, so that fits which differ in them are never run as one."""
     base = math.e if node.value == "e" else node.number()
@@ -26,7 +37,7 @@ def _base(node: Node) -> float:
 
 class Log(Differentiable):
     name = "log"
-    options: ClassVar = {"shift": number_or_fit, "base": _base}
+    options: ClassVar = {"shift": _shift, "base": _base}
 
     shift: float = parameter(Node.number)
     base: float | None = parameter(_base, None)
@@ -36,6 +47,8 @@ class Log(Differentiable):
         shift, base = given.get("shift"), given.get("base")
         if shift == "fit" and not summary.is_constant:
             return replace(cls._most_likely(summary), base=base)
+        if shift in NAMED_SHIFTS and not summary.is_constant:
+            shift = float(NAMED_SHIFTS[shift](summary))
         return cls(shift=shift if isinstance(shift, float) else default_shift(summary), base=base)
 
     @classmethod

@@ -18,6 +18,7 @@ from xformcli.plan import Choice, Plan, Survey
 from xformcli.plan.decide import consults_target
 from xformcli.steps import step as steps
 from xformcli.summary.column import Summary
+from xformcli.transforms import AUTO
 from xformcli.transforms.quantile.ranks import MOST_KNOTS, Quantile
 from xformcli.transforms.shared.base import Notify
 from xformcli.transforms.shared.power import outside_domain
@@ -158,7 +159,10 @@ class _ColumnFitter:
                 summary = summary.map(partial(steps.forward, picks[-1].steps))
             if kind is None:
                 why = None if picks else self._choice.why_only_scaled
-                picks.append(auto.pick(summary, why, options["goal"], knots, is_quick))
+                pick = auto.pick(summary, why, options["goal"], knots, is_quick)
+                if self._survey.groups and not why:  # no one rule names every group's pick
+                    pick = pick._replace(rule=auto.step_text(AUTO, options))
+                picks.append(pick)
                 continue
             if summary.min <= (floor := kind.domain_floor(options)):
                 problem, hint = outside_domain(kind.name, floor, summary.min)
