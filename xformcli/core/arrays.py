@@ -29,3 +29,11 @@ def run_sizes(starts: Ints, total: int) -> Ints:
 
 def in_lots(items: Sequence[T], size: int) -> list[Sequence[T]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def nearest_gaps(ascending: Floats) -> Floats:
+    """From each value to the nearer of its neighbours."""
+    gaps = np.full(len(ascending) + 1, np.inf)
+    np.subtract(ascending[1:], ascending[:-1], out=gaps[1:-1])
+    nearest: Floats = np.minimum(gaps[:-1], gaps[1:])
+    return nearest

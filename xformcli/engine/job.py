@@ -1,7 +1,7 @@
 """What a pass gives the engine to run. Jobs are pickled for a cluster's workers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from operator import add
 from typing import IO, Any, Generic, Protocol, Self, TypeVar
 
@@ -32,20 +32,24 @@ class Job(ABC, Generic[T]):
         """Raise if what was just found in these columns must stop the run."""
 
 
-class Mergeable(Protocol):
-    def merge(self, later: Self) -> None: ...
+RunAll = Callable[[Sequence[Callable[[], None]]], None]
+"""Runs independent tasks, perhaps at once."""
 
-    def settle(self) -> None:
+
+class Mergeable(Protocol):
+    def merge(self, later: Self, run_all: RunAll) -> None: ...
+
+    def settle(self, run_all: RunAll) -> None:
         """Shrink to the form that a worker sends back."""
 
 
 class Sums(list[Any]):
     """The simplest state: arrays or lists, which merge by `+`. It is empty until there are rows."""
 
-    def merge(self, later: "Sums") -> None:
+    def merge(self, later: "Sums", run_all: RunAll) -> None:
         self[:] = map(add, self, later) if self and later else self or later
 
-    def settle(self) -> None:
+    def settle(self, run_all: RunAll) -> None:
         pass
 
 

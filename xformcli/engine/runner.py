@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import groupby
-from operator import itemgetter
+from operator import call, itemgetter
 from typing import Any, Self, TypeVar
 
 from xformcli.core.errors import CellError
@@ -64,6 +64,9 @@ class Runner:
         futures = in_order(submit, items, 2 * self.jobs, size, self.jobs * _BYTES_A_JOB)
         return (future.result() for future in futures)
 
+    def _run_all(self, tasks: Sequence[Callable[[], None]]) -> None:
+        list((self._pool.map if self._pool and len(tasks) > 1 else map)(call, tasks))
+
     def start_phase(self, job: Job[Any], parts: Sequence[Part]) -> None:
         sizes = [part.size for part in parts]
         self.progress.start(job.phase, None if None in sizes else sum(filter(None, sizes)))
@@ -112,8 +115,8 @@ class Runner:
         """Each part's batches merge first, and then the parts, just as on a cluster."""
         findings, total = Findings(), job.start()
         for state in self.fold_each(job, parts, findings):
-            total.merge(state)
-        total.settle()
+            total.merge(state, self._run_all)
+        total.settle(self._run_all)
         return total, findings
 
     def fold_each(
@@ -130,8 +133,8 @@ class Runner:
         for _, states in groupby(reduced, itemgetter(0)):
             state = job.start()
             for _, later in states:
-                state.merge(later)
-            state.settle()
+                state.merge(later, self._run_all)
+            state.settle(self._run_all)
             yield state
 
     def write_parts(

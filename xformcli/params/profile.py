@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xformcli.core.arrays import Floats
+from xformcli.core.arrays import Floats, nearest_gaps
 from xformcli.core.checked import Node
 from xformcli.summary.column import Summary
 
@@ -65,9 +65,8 @@ class Profile:
 
 def tops(cuts: Floats) -> Floats:
     """A little above each cut: rounding, as through float32, must not move a tie across one."""
-    gaps = np.diff(cuts / 100, prepend=-np.inf, append=np.inf)
     with np.errstate(over="ignore"):
-        return cuts + np.minimum(np.abs(cuts) * 1e-6, np.minimum(gaps[:-1], gaps[1:]))
+        return cuts + np.minimum(np.abs(cuts) * 1e-6, nearest_gaps(cuts / 100))
 
 
 def profile_document(profile: Profile) -> dict[str, Any]:

@@ -1,11 +1,12 @@
 """From a survey to a column's profile, which holds counts and cut points but no one's value."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 import numpy as np
 
 from xformcli.analysis.drift import Sample
-from xformcli.core.arrays import Floats, Ints, Mask
+from xformcli.core.arrays import Floats, Mask, nearest_gaps
 from xformcli.params import GroupKey
 from xformcli.params.profile import NO_CUTS, GroupCounts, Profile, Tie, tops
 from xformcli.plan import Survey
@@ -16,7 +17,7 @@ _CROWD = 20
 """A value that this many rows share is no one's own, and may be a cut."""
 _LEAST_A_BIN, _LEAST_A_GROUP = 5, 10
 _DOMINANT_TIE = 0.2
-_TAIL_RANKS = np.array([0.001, 0.003, 0.01])
+_QUARTILES, _TAIL_RANKS = np.array([0.25, 0.5, 0.75]), np.array([0.001, 0.003, 0.01])
 _CUTS_OF_ALL_GROUPS, _LEAST_CUTS_A_GROUP = 2000, 5
 
 
@@ -44,7 +45,7 @@ def make_profile(survey: Survey, position: int) -> Profile:
     whole = sample_of(survey, position)
     summary, cuts, tie = whole.summary, NO_CUTS, None
     if whole.size:
-        at = int(np.argmax(summary.weights))
+        at = int(summary.weights.argmax())
         if summary.shares[at] >= _DOMINANT_TIE and summary.weights[at] >= _CROWD:
             tie = Tie(float(summary.values[at]), float(summary.shares[at]))
         cuts = _rounded(summary, _places(summary, at if tie else None))
@@ -53,40 +54,43 @@ def make_profile(survey: Survey, position: int) -> Profile:
     return Profile(whole.rows, whole.missing, whole.size, cuts, shares, tie, groups)
 
 
-def _places(summary: Summary, tie: int | None) -> Ints:
+def _places(summary: Summary, tie: int | None) -> Mask:
     """The points to cut at: the quartiles, a tie and its neighbours, and among the rest."""
-    weights = summary.weights.copy()
-    places = [np.searchsorted(np.cumsum(weights), np.array([0.25, 0.5, 0.75]) * weights.sum())]
+    cumulative = summary.weights.cumsum()
+    is_cut = np.zeros(len(cumulative), dtype=bool)
+    is_cut[cumulative.searchsorted(_QUARTILES * cumulative[-1])] = True
     if tie is not None:
-        weights[tie] = 0
-        places.append(np.arange(tie - 1, tie + 2).clip(0, len(weights) - 1))
-    rows = weights.sum()
-    bins = 4 * int(np.clip(rows // (4 * _LEAST_A_BIN), 1, 10))
+        is_cut[max(tie - 1, 0) : tie + 2] = True
+        cumulative = np.where(np.arange(len(is_cut)) == tie, 0, summary.weights).cumsum()
+    is_cut[cumulative.searchsorted(_targets(float(cumulative[-1])))] = True
+    return is_cut
+
+
+@lru_cache(64)
+def _targets(rows: float) -> Floats:
+    bins = 4 * min(max(rows // (4 * _LEAST_A_BIN), 1), 10)
     tails = _TAIL_RANKS[rows * _TAIL_RANKS >= _LEAST_A_BIN]
-    ranks = np.concatenate([tails, np.arange(1, bins) / bins, 1 - tails])
-    return np.unique(np.concatenate([*places, np.searchsorted(np.cumsum(weights), ranks * rows)]))
+    targets: Floats = np.concatenate([tails, np.arange(1, bins) / bins, 1 - tails]) * rows
+    return targets
 
 
-def _rounded(summary: Summary, places: Ints) -> Floats:
+def _rounded(summary: Summary, places: Mask) -> Floats:
     """For each point, itself if a crowd has it, or else a round number just above that none has."""
-    values = summary.values[places]
-    gaps = np.diff(values / 4, prepend=-np.inf, append=np.inf)
-    room = np.minimum(gaps[:-1], gaps[1:]) if len(values) > 1 else np.abs(values / 4)
-    powers = np.floor(np.log10(np.where(room > 0, room, 1))).clip(-290)
-    cuts, is_open = (
-        values.copy(),
-        summary.weights[places] < max(_CROWD, summary.blur * summary.count),
-    )
+    cuts = values = summary.values[places]
+    room = nearest_gaps(values / 4) if len(values) > 1 else np.abs(values / 4)
+    room[room <= 0] = 1
+    powers = np.maximum(np.floor(np.log10(room)), -290)
+    is_open = summary.weights[places] < max(_CROWD, summary.blur * summary.count)
     for digits in range(16):
         # Whole powers of ten are exact, so these products and quotients print briefly.
-        up, down = 10 ** (powers - digits).clip(min=0), 10 ** (digits - powers).clip(min=0)
+        up, down = 10 ** np.maximum(powers - digits, 0), 10 ** np.maximum(digits - powers, 0)
         with np.errstate(over="ignore"):
             rounded = (np.floor(values / up * down) + 1) * up / down
         cuts = np.where(is_open & np.isfinite(rounded), rounded, cuts)
-        is_open &= summary.values.take(np.searchsorted(summary.values, cuts), mode="clip") == cuts
-        if not is_open.any():
+        is_open &= summary.values.take(summary.values.searchsorted(cuts), mode="clip") == cuts
+        if not np.count_nonzero(is_open):
             break
-    return np.unique(cuts)
+    return np.array(sorted(set(cuts.tolist())))
 
 
 def _group_counts(

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from xformcli.core import limits
 from xformcli.core.arrays import Ints, in_lots
 from xformcli.core.errors import DataError
 from xformcli.engine import Batch, Fold, batch_rows_for
+from xformcli.engine.job import RunAll
 from xformcli.missing.mode import merge_tally, tally
 from xformcli.params import GroupKey
 from xformcli.plan import Key, Survey
@@ -56,22 +58,28 @@ class Piles:
             )
         return np.array(numbers, np.intp)
 
-    def merge(self, later: "Piles") -> None:
+    def merge(self, later: "Piles", run_all: RunAll) -> None:
+        full = []
+        # Past the budget of points, as with thousands of columns, fewer may wait.
+        waiting = _WAITING_FOR_A_POINT - (self.capacity * self._columns > 2 * POINTS)
         for lot, ours, theirs in zip(self._lots, self.of_columns, later.of_columns, strict=True):
-            ours.add(theirs, None, self.capacity, _WAITING_FOR_A_POINT * self.capacity * len(lot))
+            ours.add(theirs, None)
+            if ours.is_over(waiting * self.capacity * len(lot)):
+                full.append(partial(ours.settle, self.capacity))
         numbers = self.add_groups(later.groups)
         room = _WAITING_FOR_A_POINT * min(POINTS // self._columns, CAPACITY * len(self.groups))
-        for position, pile in later.of_groups.items():
-            self.of_groups[position].add(pile, numbers, self._group_capacity, room)
+        for position, theirs in later.of_groups.items():
+            (ours := self.of_groups[position]).add(theirs, numbers)
+            if ours.is_over(room):
+                full.append(partial(ours.settle, self._group_capacity))
+        run_all(full)
         for key, counts in later.tallies.items():
             merge_tally(self.tallies[key], counts)
         self.sample = self.sample.merged(later.sample)
 
-    def settle(self) -> None:
-        for pile in self.of_columns:
-            pile.settle(self.capacity)
-        for pile in self.of_groups.values():
-            pile.settle(self._group_capacity)
+    def settle(self, run_all: RunAll) -> None:
+        run_all([partial(pile.settle, self.capacity) for pile in self.of_columns])
+        run_all([partial(pile.settle, self._group_capacity) for pile in self.of_groups.values()])
 
     def survey(self, findings: Findings) -> Survey:
         keys, summaries = list(self.groups), dict[Key, Any]()

@@ -113,7 +113,9 @@ class Summary:
         return np.asarray(np.interp(wanted, positions, np.repeat(self.values, 2)))
 
     def shares_at_most(self, limits: Floats) -> Floats:
-        return np.append(0.0, np.cumsum(self.shares))[np.searchsorted(self.values, limits, "right")]
+        cumulative = np.zeros(len(self.values) + 1)
+        self.shares.cumsum(out=cumulative[1:])
+        return cumulative[self.values.searchsorted(limits, "right")]
 
     def distance_quantile(self, origin: float, share: float) -> float:
         """A quantile of the distance from `origin`, over the values that differ from it."""

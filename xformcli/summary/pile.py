@@ -64,8 +64,12 @@ class Pile:
         )
         return pile
 
-    def add(self, later: "Pile", numbers: Ints | None, capacity: int, room: int) -> None:
-        """`numbers` are our keys for the later pile's. About `room` floats may wait."""
+    def add(
+        self,
+        later: "Pile",
+        numbers: Ints | None,
+    ) -> None:
+        """`numbers` are our keys for the later pile's."""
 
         def ours(runs: Runs) -> Runs:
             return runs if numbers is None else runs.renumbered(numbers)
@@ -74,9 +78,10 @@ class Pile:
         self._settled += (each._replace(runs=ours(each.runs)) for each in later._settled)
         self.unmerged += sum(len(runs.values) for runs in later._waiting)
         self.unmerged += sum(2 * len(each.weights) for each in later._settled)
-        # Waiting for as many as have settled keeps the time linear.
-        if self.unmerged > max(room, len(self._settled[0].weights) if self._settled else 0):
-            self.settle(capacity)
+
+    def is_over(self, room: int) -> bool:
+        """Whether it is time to settle. Waiting for as many as have settled keeps time linear."""
+        return self.unmerged > max(room, len(self._settled[0].weights) if self._settled else 0)
 
     def settle(self, capacity: int) -> None:
         """Leave about `capacity` points a run."""

@@ -10,7 +10,7 @@ from xformcli.core.arrays import Ints, Mask
 from xformcli.table.buffers import Bytes
 
 _QUOTE, _LF, _CR = b'"\n\r'
-_WINDOW = 1 << 16
+_WINDOW = 1 << 14
 
 
 class Syntax(NamedTuple):
@@ -65,18 +65,23 @@ def quote_runs(data: Bytes, quotes: Ints, syntax: Syntax) -> QuoteRuns:
 
 def last_row_end(block: bytes, stop: int, syntax: Syntax) -> int:
     """The position after the last row that ends by `stop`, or 0. A byte must follow `stop`."""
-    near = block.rfind(b"\n", 0, max(stop - _WINDOW, 0)) + 1
-    for start in (near, 0):
-        data = np.frombuffer(block, np.uint8)[start : stop + 1]
-        is_lf = data == _LF
-        row_ends = np.flatnonzero(is_lf[:-1] | ((data[:-1] == _CR) & ~is_lf[1:])) + 1
-        runs = quote_runs(data[:-1], np.flatnonzero(data[:-1] == _QUOTE), syntax)
-        last_run = np.searchsorted(runs.ends, row_ends, side="right")
-        began_outside = block.find(b'"', 0, start) < 0
-        usable = np.r_[began_outside, ~runs.inside_after & (runs.certain | began_outside)][last_run]
-        if usable.any():
-            return start + int(row_ends[usable][-1])
-    return 0
+    return _near_row_end(block, stop, syntax, False) or _row_end(block, 0, stop, syntax, True)
+
+
+def _near_row_end(block: bytes, stop: int, syntax: Syntax, quote_before: bool) -> int:
+    start = block.rfind(b"\n", 0, max(min(stop - _WINDOW, block.rfind(b"\n", 0, stop)), 0)) + 1
+    began_outside = not quote_before and block.find(b'"', 0, start) < 0
+    return start and _row_end(block, start, stop, syntax, began_outside)
+
+
+def _row_end(block: bytes, start: int, stop: int, syntax: Syntax, began_outside: bool) -> int:
+    data = np.frombuffer(block, np.uint8)[start : stop + 1]
+    is_lf = data == _LF
+    row_ends = np.flatnonzero(is_lf[:-1] | ((data[:-1] == _CR) & ~is_lf[1:])) + 1
+    runs = quote_runs(data[:-1], np.flatnonzero(data[:-1] == _QUOTE), syntax)
+    last_run = np.searchsorted(runs.ends, row_ends, side="right")
+    usable = np.r_[began_outside, ~runs.inside_after & (runs.certain | began_outside)][last_run]
+    return start + int(row_ends[usable][-1]) if usable.any() else 0
 
 
 def cut_rows(
@@ -90,13 +95,17 @@ def cut_rows(
         size += len(piece)
         if size <= wanted:
             continue
-        joined = b"".join(held)
-        end = last_row_end(joined, size - tail_bytes - 1, syntax)
+        # The last piece alone nearly always shows a row end, which saves a copy of the block.
+        quote_before = any(b'"' in each for each in held[:-1])
+        end = _near_row_end(piece, len(piece) - tail_bytes - 1, syntax, quote_before)
+        if not end:
+            held = [piece := b"".join(held)]
+            end = last_row_end(piece, size - tail_bytes - 1, syntax)
         if end:
-            yield joined[:end], False
+            yield b"".join([*held[:-1], piece[:end]]), False
         elif size - tail_bytes > limits.ROW_BYTES:
             raise RowTooLong
-        held, size = [joined[end:]], size - end
+        held, size = [piece[end:]], len(piece) - end
         wanted = max(block_bytes + tail_bytes, size + block_bytes // 2)
     yield b"".join(held), True
 

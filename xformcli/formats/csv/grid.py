@@ -10,53 +10,65 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from xformcli.core.arrays import Ints, Mask
+from xformcli.formats.csv import bits
+from xformcli.formats.csv.bits import Bits
 from xformcli.formats.csv.cutting import Syntax, quote_runs
 from xformcli.table import buffers
-from xformcli.table.buffers import Bytes
 
 _QUOTE, _LF, _CR = b'"\n\r'
 
 
 class Grid(NamedTuple):
     data: bytes
-    starts: NDArray[np.int32]
+    starts: Ints
     """Of each row."""
-    ends: NDArray[np.int32]
+    ends: Ints
     """For each row and column, the position of the separator or line end after the cell."""
     blank_lines: int
     first_bare_row: int | None
     """Where the first of those starts that has a row's number of separators."""
+    has_quotes: bool
     has_backslashes: bool
     """Whether a quote inside a cell is written \\", as Spark does."""
 
     def bounds(self, firsts: Sequence[int], lasts: Sequence[int]) -> NDArray[np.int32]:
         """For each row and each stretch of columns: where it starts, and its last separator."""
         bounds = np.empty((len(self.starts), len(firsts), 2), np.int32)
-        np.add(self.ends[:, np.subtract(firsts, 1)], 1, out=bounds[:, :, 0])
-        bounds[:, :, 1] = self.ends[:, lasts]
+        np.add(self._ends_of([at - 1 for at in firsts]), 1, out=bounds[:, :, 0], casting="unsafe")
+        bounds[:, :, 1] = self._ends_of(lasts)
         if firsts[0] == 0:
             bounds[:, 0, 0] = self.starts
         return bounds
 
+    def _ends_of(self, columns: Sequence[int]) -> Ints:
+        return self.ends[:, columns[0], None] if len(columns) == 1 else self.ends.take(columns, 1)
+
+    def between(self, bounds: NDArray[np.int32], valid: Mask | None = None) -> pa.Array:
+        """The stretches that `bounds` marks, column after column."""
+        # They alternate with the bytes between them, in an array over the data itself.
+        order = np.arange(0, bounds.size, 2, dtype=np.int32).reshape(bounds.shape[:2]).T
+        pieces = buffers.from_offsets(
+            bounds.ravel() if bounds.size else np.zeros(1, int), self.data
+        )
+        return buffers.gather(pieces, order.reshape(-1, 1), valid)
+
     def cells(self, positions: Sequence[int], as_written: bool = False) -> pa.Array:
         """Some columns, in ascending order, end to end. A bare empty cell is null."""
-        bounds, rows = self.bounds(positions, positions), len(self.starts)
-        starts, ends = bounds[:, :, 0], bounds[:, :, 1]
-        is_present, is_quoted = (starts < ends).T.ravel(), None
-        if not as_written and b'"' in self.data:
-            data = np.frombuffer(self.data, np.uint8)
-            if (is_quoted := data.take(starts) == _QUOTE).any():
-                is_quoted &= (data.take(ends - 1) == _QUOTE) & (ends - starts > 1)
-                starts += is_quoted
-                ends -= is_quoted
-        # The cells alternate with the bytes between them, in an array over the data itself.
-        order = np.arange(0, bounds.size, 2, dtype=np.int32).reshape(rows, len(positions)).T
-        cells = buffers.gather(
-            buffers.from_offsets(np.append(bounds, np.int32(len(self.data))), self.data),
-            order.reshape(-1, 1),
-            is_present,
-        )
-        if is_quoted is None or not buffers.holds_byte(cells, b'"'):
+        bounds = self.bounds(positions, positions)
+        starts, ends, data = bounds[:, :, 0], bounds[:, :, 1], np.frombuffer(self.data, np.uint8)
+        is_present = (starts < ends).T.ravel()
+        if as_written or not self.has_quotes:
+            return self.between(bounds, is_present)
+        # Most columns have no quotes, which is quicker to see once they are cut out.
+        if not (data.take(starts[:64]) == _QUOTE).any():
+            cells = self.between(bounds, is_present)
+            if not buffers.holds_byte(cells, b'"'):
+                return cells
+        is_quoted = (data.take(starts) == _QUOTE) & (data.take(ends - 1) == _QUOTE)
+        is_quoted &= ends - starts > 1
+        starts += is_quoted
+        ends -= is_quoted
+        if not buffers.holds_byte(cells := self.between(bounds, is_present), b'"'):
             return cells
         escape = rb'\\(["\\])' if self.has_backslashes else rb'"(")'
         unescaped = pc.replace_substring_regex(cells, escape, rb"\1")
@@ -66,64 +78,68 @@ class Grid(NamedTuple):
 def find_grid(data: bytes, syntax: Syntax, width: int, skips_bare_rows: bool = True) -> Grid | None:
     """None if a row has another width, or a quote is out of place."""
     data += b"" if data[-1:] in b"\r\n" else b"\n"
-    array = np.frombuffer(data, np.uint8)
-    is_end = array == _LF
+    array, delimiter = np.frombuffer(data, np.uint8), ord(syntax.delimiter)
+    line_ends = feeds = bits.holding(array, _LF)
     if has_cr := b"\r" in data:
-        is_cr = array == _CR
-        is_end[1:] &= ~is_cr[:-1]  # a CRLF counts once, at its CR
-        is_end |= is_cr
-    is_end |= array == ord(syntax.delimiter)
-    every_end = np.flatnonzero(is_end)
+        returns = bits.holding(array, _CR)
+        line_ends = line_ends & ~bits.following(returns) | returns  # a CRLF counts at its CR
+    every_end, has_quotes = line_ends | bits.holding(array, delimiter), b'"' in data
     for has_backslashes in (False, True):
         if has_backslashes and b'\\"' not in data:
             break
-        ends = _outside_quotes(data, array, every_end, syntax, has_backslashes)
-        if ends is None:
+        seen = re.sub(rb'\\["\\]', b"__", data) if has_backslashes else data
+        outside = _outside_quotes(seen, every_end, feeds, syntax) if has_quotes else every_end
+        if outside is None:
             continue
-        lasts = np.flatnonzero(array.take(ends) != ord(syntax.delimiter))
-        stops, widths = ends.take(lasts), np.diff(lasts, prepend=-1)
-        starts = np.append(0, stops + 1)[:-1]
+        ends = bits.positions(outside)
+        lasts = np.arange(width - 1, len(ends), width)
+        is_even = len(ends) == width * bits.count(outside & line_ends)
+        if not is_even or (array.take(stops := ends.take(lasts)) == delimiter).any():
+            stops = ends.take(lasts := np.flatnonzero(array.take(ends) != delimiter))
+        starts, widths = np.append(0, stops + 1)[:-1], np.diff(lasts, prepend=-1)
         if has_cr:
             starts[1:] += (array.take(stops[:-1]) == _CR) & (array.take(starts[1:]) == _LF)
         is_blank = _are_blank(data, starts, stops, syntax) & (width > 1)
         if not skips_bare_rows:
             is_blank &= widths != width
-        blanks = (
-            int(is_blank.sum()),
-            min(starts[is_blank & (widths == width)].tolist(), default=None),
-        )
-        if is_blank.any():
-            ends, widths = ends[np.repeat(~is_blank, widths)], widths[~is_blank]
+        first_bare = min(starts[is_blank & (widths == width)].tolist(), default=None)
+        if blanks := int(np.count_nonzero(is_blank)):
+            ends = ends[np.repeat(~is_blank, widths)]
+            starts, widths = starts[~is_blank], widths[~is_blank]
         if (widths == width).all():
-            rows = starts[~is_blank].astype(np.int32), ends.astype(np.int32).reshape(-1, width)
-            return Grid(data, *rows, *blanks, has_backslashes)
+            rows = starts, ends.reshape(-1, width)
+            return Grid(data, *rows, blanks, first_bare, has_quotes, has_backslashes)
     return None
 
 
-def _outside_quotes(
-    data: bytes, array: Bytes, ends: Ints, syntax: Syntax, has_backslashes: bool
-) -> Ints | None:
-    if b'"' not in data:
-        return ends
-    if has_backslashes:
-        array = np.frombuffer(re.sub(rb'\\["\\]', b"__", data), np.uint8)
-    runs = quote_runs(array, np.flatnonzero(array == _QUOTE), syntax)
-    between = np.diff(np.searchsorted(ends, runs.ends), prepend=0, append=len(ends))
+def _outside_quotes(data: bytes, ends: Bits, feeds: Bits, syntax: Syntax) -> Bits | None:
+    array = np.frombuffer(data, np.uint8)
+    quotes = bits.holding(array, _QUOTE)
+    inside, edges = bits.between_pairs(quotes), ends | feeds | quotes
+    may_open = bits.following(edges)
+    may_open[0] |= 1
+    strays = quotes & inside & ~may_open | bits.following(quotes & ~inside) & ~edges
+    if not (strays.any() or inside[-1] >> 63):
+        return ends & ~inside
+    # Some quotes are literal, so they cannot simply be taken in pairs.
+    runs, places = quote_runs(array, bits.positions(quotes), syntax), bits.positions(ends)
+    between = np.diff(np.searchsorted(places, runs.ends), prepend=0, append=len(places))
     is_inside = np.append(False, runs.inside_after)
     # "Big" Joe is a cell. But if such quotes hide a separator, the first was never closed.
     closes_early = runs.closes & ~syntax.boundaries()[array[runs.ends]]
     if is_inside[-1] or (closes_early & is_inside[:-1] & (between[:-1] > 0)).any():
         return None
-    return ends[np.repeat(~is_inside, between)] if between[is_inside].any() else ends
+    is_end = np.zeros(len(array), dtype=bool)
+    is_end[places[np.repeat(~is_inside, between)]] = True
+    return bits.packed(is_end)
 
 
 def _are_blank(data: bytes, starts: Ints, stops: Ints, syntax: Syntax) -> Mask:
     """Which lines hold nothing but separators and spaces."""
     array, is_bare = np.frombuffer(data, np.uint8), np.zeros(256, dtype=bool)
     is_bare[list(bare := syntax.bare + b"\r\n")] = True
-    are_blank: Mask = (
-        is_bare[array.take(starts)] & is_bare[array.take(np.maximum(stops - 1, starts))]
-    )
+    are_blank: Mask = is_bare.take(array.take(starts))
+    are_blank[are_blank] = is_bare[array.take(np.maximum(stops - 1, starts)[are_blank])]
     lines = zip(starts[are_blank].tolist(), stops[are_blank].tolist(), strict=True)
     are_blank[are_blank] = [not data[start:stop].strip(bare) for start, stop in lines]
     return are_blank

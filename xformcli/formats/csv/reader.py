@@ -27,7 +27,7 @@ BLOCK_BYTES = 4 << 20
 # Short cells grow manyfold once parsed, so blocks are bounded in cells too. Each column costs a
 # few calls a block, so wide tables need some rows in each to stay linear.
 _CELLS, _LEAST_ROWS, _MOST_CELLS = 400_000, 250, 1_000_000
-_SHORT_COLUMNS_AT_ONCE = 64
+_SHORT_COLUMNS_AT_ONCE, _CUTS_WORTH_A_TRANSPOSE = 64, 3
 _PEEK_BYTES, _TAIL_BYTES = 1 << 16, 1 << 14
 
 
@@ -229,6 +229,8 @@ class _Cutter(dict[int, pa.Array]):
         self._grid, self._wanted, self._at_once = grid, wanted, at_once
 
     def __missing__(self, position: int) -> pa.Array:
+        if self._at_once == 1 and len(self) == _CUTS_WORTH_A_TRANSPOSE:
+            self._grid = self._grid._replace(ends=self._grid.ends.astype(np.int32, "F"))
         following = bisect_right(self._wanted, position)
         positions = [position, *self._wanted[following : following + self._at_once - 1]]
         cells, rows = self._grid.cells(positions), len(self._grid.starts)

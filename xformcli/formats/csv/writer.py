@@ -1,12 +1,12 @@
 """Writing CSV: untouched cells keep their bytes, and new numbers get the shortest exact text.
 
-A line is put together from pieces, each of which ends in one byte for a separator.
+A line is put together from pieces, each of which ends in a separator.
 """
 
 import bz2
 import gzip
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, groupby
+from itertools import chain, count, groupby
 from typing import IO, Any
 
 import numpy as np
@@ -85,58 +85,51 @@ class CsvWriter:
         return mark + line if self._dialect.has_header else mark
 
     def _lines(self, edits: Edits) -> Any:
-        pieces, picks = self._pieces(edits)
-        newline = self._dialect.newline
-        if len(newline) > 1:
-            picks.append(np.int32(sum(map(len, pieces))))
-            pieces.append(buffers.from_cells([b" "]))
-        matrix = np.empty((edits.block.rows, len(picks)), np.int32)
-        for at, column in enumerate(picks):
-            matrix[:, at] = column
-        matrix = matrix if edits.keep is None else matrix[edits.keep]
-        taken = buffers.gather(pa.concat_arrays(pieces), matrix.reshape(-1, 1))
-        offsets, data = buffers.offsets_and_data(taken)
+        pieces, newline = self._pieces(edits), self._dialect.newline
+        lines = pc.binary_join_element_wise(
+            *pieces, buffers.scalar(newline[1:]), buffers.scalar(b"")
+        )
+        ends, data = buffers.offsets_and_data(lines)
         data = data if data.flags.writeable else data.copy()
-        data[offsets[1:] - 1] = ord(self._delimiter)
-        ends = offsets[:: len(picks)]
-        for before_end, byte in enumerate(newline[::-1], start=1):
-            data[ends[1:] - before_end] = byte
+        data[ends[1:] - len(newline)] = newline[0]
+        if edits.keep is not None:
+            kept = buffers.from_offsets(ends, data).filter(buffers.from_mask(edits.keep))
+            ends, data = buffers.offsets_and_data(kept)
         # A row of bare separators might be read as no row at all.
         if len(bare := ends[:-1][np.diff(ends) == len(self._fields) - 1 + len(newline)]):
             data = np.insert(data, np.repeat(bare, 2), ord('"'))
         return data.data
 
-    def _pieces(self, edits: Edits) -> tuple[list[pa.Array], list[Any]]:
-        """Arrays of pieces; and for each place in a line, every row's position in them all."""
-        chunk, rows = edits.block.chunk, np.arange(edits.block.rows, dtype=np.int32)
-        grid = None
+    def _pieces(self, edits: Edits) -> list[pa.Array]:
+        chunk, rows, grid = edits.block.chunk, edits.block.rows, None
         if isinstance(chunk, CsvChunk) and chunk.part.layout.dialect.syntax[0] == self._delimiter:
             grid = None if chunk.part.placement.order else chunk.grid
         runs = list(self._runs(edits, len(chunk.part.names) if grid else 0))
         stretches = [
             [self._fields[at].source for at in run] for role, run in runs if role is Role.COPY
         ]
-        pieces, picks, held = [], [], 0
         if grid and stretches:
             bounds = grid.bounds([each[0] for each in stretches], [each[-1] for each in stretches])
             bounds[:, :, 1] += 1
-            pieces.append(buffers.from_offsets(bounds.ravel(), grid.data))
-            held = len(pieces[0])
-        copies = (rows * (2 * len(stretches)) + 2 * at for at in range(len(stretches)))
+            copied = grid.between(bounds)
+            if runs[-1][0] is not Role.COPY:
+                # A stretch that ended its line may be followed by more.
+                ends, data = buffers.offsets_and_data(copied)
+                data = data if data.flags.writeable else data.copy()
+                data[ends[-rows:] - 1] = ord(self._delimiter)
+                copied = buffers.from_offsets(ends, data)
+        pieces, starts = [], count(0, rows)
         for role, run in runs:
             if role is Role.COPY:
-                picks.append(next(copies))
-                continue
-            if role is Role.NUMBERS:
+                pieces.append(copied.slice(next(starts), rows))
+            elif role is Role.NUMBERS:
                 columns: list[Any] = [edits.values[at] for at in run]
                 pieces.append(format_rows(columns, self._delimiter, self._mark.encode()))
             else:
                 cells = [self._cells(at, edits, grid) for at in run]
-                ends = buffers.scalar(b""), buffers.scalar(self._delimiter)
-                pieces.append(pc.binary_join_element_wise(*cells, *ends, null_handling="replace"))
-            picks.append(rows + held)
-            held += len(rows)
-        return pieces, picks
+                joints = buffers.scalar(b""), buffers.scalar(self._delimiter)
+                pieces.append(pc.binary_join_element_wise(*cells, *joints, null_handling="replace"))
+        return pieces
 
     def _runs(self, edits: Edits, copyable: int) -> Iterator[tuple[Role, list[int]]]:
         """Neighbouring fields that make one piece: copied bytes, new numbers, or any others."""

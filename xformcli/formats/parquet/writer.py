@@ -138,7 +138,8 @@ def _copy_groups(
 
     with part.open() as file:
         read = partial(part.read, file)
-        for group, new in _one_ahead((group, new_chunks(group)) for group in groups):
+        for group in groups:
+            new = new_chunks(group)
             with footer.refusing_damage(part.name):
                 # The rows are still in order by the keys before the first one that changed.
                 every = (footer.read(key, 0)[0] for key in group.get(footer.SORTING, ()))

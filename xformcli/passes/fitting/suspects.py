@@ -5,6 +5,7 @@ None is ever skipped on a guess. `fit` stops, and names the flags that settle it
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import pyarrow.compute as pc
@@ -144,22 +145,29 @@ def _is_lone(cells: Sequence[bytes]) -> bool:
     return is_word(cells[0]) and all(re.fullmatch(rb"( .*\S)?", cell) for cell in cells[1:])
 
 
+@lru_cache(COLUMNS_SEEN)
+def _telling_pairs(name: bytes) -> tuple[Mask, Mask]:
+    """For any two bytes in lower case: whether a label may start with them, and end with them."""
+    firsts = np.arange(1 << 16) & 0xFF
+    starts, ends = (firsts < ord("a")) | (firsts > ord("z")), np.zeros(1 << 16, dtype=bool)
+    if len(name) == 1:
+        starts |= firsts == name[0] | 0x20
+    for wanted, pairs in ((starts, [*telltales.STARTS, name.ljust(2)]), (ends, telltales.ENDS)):
+        wanted[np.frombuffer(b"".join(pairs), "<u2") | 0x2020] = True
+    return starts, ends
+
+
 def labelled_rows(block: Block, position: int, pattern: str, name: bytes = b"") -> Ints:
     """The rows whose cell matches a pattern for labels, or is `name`."""
     cells = block.cells(position)
     offsets, data = buffers.offsets_and_data(cells)
-    if not len(data) or data.max() < ord("A"):
+    if len(data) < 2 or data.max() < ord("A"):
         return np.empty(0, np.intp)
-    lower = np.append(data, [0, 0]).astype(np.uint8) | 0x20
-    pairs = np.ndarray(len(lower) - 1, "<u2", lower, strides=1)
-    may_match = lower[offsets[:-1]] - ord("a") >= 26
-    for places, wanted in (
-        (offsets[:-1], [*telltales.STARTS, name.lower()[:2].ljust(2)]),
-        (offsets[1:] - 2, [*telltales.ENDS]),
+    pairs, may_match = np.ndarray(len(data) - 1, "<u2", data, strides=1), np.zeros(len(cells), bool)
+    for places, wanted in zip(
+        (offsets[:-1], offsets[1:] - 2), _telling_pairs(name[:2]), strict=True
     ):
-        is_wanted = np.zeros(1 << 16, dtype=bool)
-        is_wanted[np.frombuffer(b"".join(wanted), "<u2") | 0x2020] = True
-        may_match |= is_wanted[pairs[places]]
+        may_match |= wanted.take(pairs[places.clip(0, len(pairs) - 1)] | 0x2020)
     rows = np.flatnonzero(may_match & (np.diff(offsets) > 0))
     coded = pc.dictionary_encode(cells.take(buffers.from_numbers(rows)))
     matches = buffers.to_mask(pc.match_substring_regex(coded.dictionary, pattern))
