@@ -30,6 +30,12 @@ def test_the_examples_run(shell, page):
     )
 
 
+def test_the_readme_shows_real_output(shell):
+    shutil.copytree(ROOT / "sample_data", shell / "sample_data")
+    command, output = (examples(ROOT / "README.md", kind)[0] for kind in ("sh", "text"))
+    assert shell.bash(f"COLUMNS=100 {command}").errors == output
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^)# ]+)[)#]", page.read_text())
