@@ -54,7 +54,7 @@ def client_costs(name, merges=50):
     job, sent = runner.survey
     total, start = job.start(), time.perf_counter()
     for _ in range(merges):
-        total.merge(pickle.loads(sent))
+        total.merge(pickle.loads(sent), runner.run_all)
     return len(sent), (time.perf_counter() - start) / merges
 
 

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from xformcli.cli import main
 from xformcli.engine import cache
 from xformcli.formats.arrow import column_types
+from xformcli.formats.csv import bits, cutting
 from xformcli.formats.csv import reader as csv_reader
 from xformcli.formats.csv.cutting import Syntax, cut_rows
 from xformcli.numbers.printing import format_rows
@@ -25,12 +26,24 @@ def parse(text, delimiter=","):
     return [row for row in csv.reader(io.StringIO(text, newline=""), delimiter=delimiter) if row]
 
 
-@given(st.text('aa,,"""\r\n\n', max_size=200), st.integers(1, 20))
-def test_blocks_end_where_rows_do(text, size):
-    pieces = (text[at : at + 3].encode() for at in range(0, len(text), 3))
-    blocks = [block.decode() for block, _ in cut_rows(pieces, Syntax(), size, 0)]
+@given(st.text('aa,,"""\r\n\n', max_size=200), st.integers(1, 40), st.integers(1, 30))
+def test_blocks_end_where_rows_do(text, size, step):
+    pieces = (text[at : at + step].encode() for at in range(0, len(text), step))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cutting, "_WINDOW", 4)
+        blocks = [block.decode() for block, _ in cut_rows(pieces, Syntax(), size, 0)]
     assert "".join(blocks) == text
     assert [row for block in blocks for row in parse(block)] == parse(text)
+
+
+@given(st.lists(st.booleans(), min_size=60, max_size=300))
+def test_bits_agree_with_a_mask_across_words(flags):
+    mask = np.array(flags)
+    packed, is_inside = bits.packed(mask), np.cumsum(mask) % 2 == 1
+    assert bits.positions(bits.following(packed)).tolist() == (np.flatnonzero(mask) + 1).tolist()
+    inside = bits.positions(bits.between_pairs(packed))
+    assert inside[inside < len(mask)].tolist() == np.flatnonzero(is_inside).tolist()
+    assert bits.count(packed) == sum(flags)
 
 
 @given(

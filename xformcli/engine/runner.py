@@ -64,7 +64,7 @@ class Runner:
         futures = in_order(submit, items, 2 * self.jobs, size, self.jobs * _BYTES_A_JOB)
         return (future.result() for future in futures)
 
-    def _run_all(self, tasks: Sequence[Callable[[], None]]) -> None:
+    def run_all(self, tasks: Sequence[Callable[[], None]]) -> None:
         list((self._pool.map if self._pool and len(tasks) > 1 else map)(call, tasks))
 
     def start_phase(self, job: Job[Any], parts: Sequence[Part]) -> None:
@@ -115,8 +115,8 @@ class Runner:
         """Each part's batches merge first, and then the parts, just as on a cluster."""
         findings, total = Findings(), job.start()
         for state in self.fold_each(job, parts, findings):
-            total.merge(state, self._run_all)
-        total.settle(self._run_all)
+            total.merge(state, self.run_all)
+        total.settle(self.run_all)
         return total, findings
 
     def fold_each(
@@ -133,8 +133,8 @@ class Runner:
         for _, states in groupby(reduced, itemgetter(0)):
             state = job.start()
             for _, later in states:
-                state.merge(later, self._run_all)
-            state.settle(self._run_all)
+                state.merge(later, self.run_all)
+            state.settle(self.run_all)
             yield state
 
     def write_parts(

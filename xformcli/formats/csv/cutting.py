@@ -69,6 +69,7 @@ def last_row_end(block: bytes, stop: int, syntax: Syntax) -> int:
 
 
 def _near_row_end(block: bytes, stop: int, syntax: Syntax, quote_before: bool) -> int:
+    """From the last few lines alone; 0 if they do not show whether a quote is open."""
     start = block.rfind(b"\n", 0, max(min(stop - _WINDOW, block.rfind(b"\n", 0, stop)), 0)) + 1
     began_outside = not quote_before and block.find(b'"', 0, start) < 0
     return start and _row_end(block, start, stop, syntax, began_outside)

@@ -47,10 +47,8 @@ class Grid(NamedTuple):
         """The stretches that `bounds` marks, column after column."""
         # They alternate with the bytes between them, in an array over the data itself.
         order = np.arange(0, bounds.size, 2, dtype=np.int32).reshape(bounds.shape[:2]).T
-        pieces = buffers.from_offsets(
-            bounds.ravel() if bounds.size else np.zeros(1, int), self.data
-        )
-        return buffers.gather(pieces, order.reshape(-1, 1), valid)
+        offsets = bounds.ravel() if bounds.size else np.zeros(1, np.int32)
+        return buffers.gather(buffers.from_offsets(offsets, self.data), order.reshape(-1, 1), valid)
 
     def cells(self, positions: Sequence[int], as_written: bool = False) -> pa.Array:
         """Some columns, in ascending order, end to end. A bare empty cell is null."""
@@ -113,6 +111,7 @@ def find_grid(data: bytes, syntax: Syntax, width: int, skips_bare_rows: bool = T
 
 
 def _outside_quotes(data: bytes, ends: Bits, feeds: Bits, syntax: Syntax) -> Bits | None:
+    """Those of the `ends` that no quotes hide. `feeds` has the LFs, which a CRLF leaves out."""
     array = np.frombuffer(data, np.uint8)
     quotes = bits.holding(array, _QUOTE)
     inside, edges = bits.between_pairs(quotes), ends | feeds | quotes

@@ -51,55 +51,54 @@ def refuse_odd_top(table: Table, na: Sequence[str]) -> None:
 
 def check_top(block: Block, table: Table, na: Sequence[str]) -> None:
     names, options, rows = block.part.names, table.options, _rows(block, slice(_ROWS_SEEN))
-    is_title = (
-        options.skip is None and 2 * sum(not name.strip() for name in names) >= len(names) - 1
-    )
-    is_title = (is_title and not names[-1].strip()) or names[0].endswith(":")
     if options.no_header or not rows:
         return
+    named = sum(bool(name.strip()) for name in names)
+    is_sparse = 2 * named <= len(names) + 1 and not names[-1].strip()
+    is_title = options.skip is None and (is_sparse or names[0].endswith(":"))
     is_units = _is_units_in_figures(rows)
     if any(map(is_number, rows[0])) and not (is_title or is_units):
         return
+    has_numbers, words = _in_numeric_columns(rows, na, is_units)
+    for row in np.flatnonzero(words.all(axis=1) & ~has_numbers) if is_title and words.size else ():
+        if sum(map(bool, rows[row])) > min(named, COLUMNS_SEEN - 1):
+            skip = (block.chunk.line_of(row, block.rows) or 0) - 1
+            problem = "looks like the header, and the lines above it like titles"
+            hint = f"Pass --skip {skip} to start there"
+            raise odd_row(block, row, f"{_shown(rows[row])} {problem}", hint)
+    data = int(has_numbers.argmax())
+    if words[:data].any() and not options.header_rows:
+        first, last = np.flatnonzero(words[:data].any(axis=1))[[0, -1]].tolist()
+        # pandas puts the name of its index on one more line.
+        is_unlike = _has_digits(rows[data][0]) and not _has_digits(rows[last + 1][0])
+        if last + 2 == data and (is_unlike or not names[0]):
+            last += 1
+        lines = (block.chunk.line_of(last, block.rows) or 0) - block.part.header_line + 1
+        problem = f"{_shown(rows[first])} looks like units or more of the header"
+        hint = f"Pass --header-rows {lines} to skip it, --na for a word that means missing"
+        raise odd_row(block, first, problem, hint)
+
+
+def _in_numeric_columns(
+    rows: Sequence[Sequence[bytes]], na: Sequence[str], first_is_units: bool
+) -> tuple[Mask, Mask]:
+    """In the columns that hold numbers further down: the rows with one, and the cells of words."""
     tokens = {encode(token).strip().lower() for token in na}
     numbers = np.array([list(map(is_number, row)) for row in rows])
     words = np.array(
         [[is_word(cell) and not _is_value(cell, tokens) for cell in row] for row in rows]
     )
-    if is_units:
+    if first_is_units:
         numbers[0], words[0] = False, True
     late = slice(len(rows) // 2, None)
     is_numeric = numbers[late].any(axis=0) & (numbers[late].sum(axis=0) >= words[late].sum(axis=0))
-    has_numbers, words = numbers[:, is_numeric].any(axis=1), words[:, is_numeric]
-    headers = np.flatnonzero(words.all(axis=1) & ~has_numbers & is_numeric.any())
-    named = sum(bool(name.strip()) for name in names[:COLUMNS_SEEN])
-    headers = (
-        headers[[sum(map(bool, rows[row])) > named for row in headers]] if len(headers) else headers
-    )
-    if is_title and options.skip is None and len(headers):
-        skip = (block.chunk.line_of(row := int(headers[0]), block.rows) or 0) - 1
-        problem = f"{_shown(rows[row])} looks like the header, and the lines above it like titles"
-        raise odd_row(block, row, problem, f"Pass --skip {skip} to start there")
-    odd = int(has_numbers.argmax())
-    if words[:odd].any() and not options.header_rows:
-        first, last = np.flatnonzero(words[:odd].any(axis=1))[[0, -1]].tolist()
-        # pandas puts the name of its index on one more line.
-        is_unlike = _has_digits(rows[odd][0]) and not _has_digits(rows[min(last + 1, odd)][0])
-        if last + 2 == odd and (is_unlike or not names[0]):
-            last += 1
-        lines = (block.chunk.line_of(last, block.rows) or 0) - block.part.header_line + 1
-        problem = f"{_shown(rows[first])} looks like units or more of the header"
-        raise odd_row(
-            block,
-            first,
-            problem,
-            f"Pass --header-rows {lines} to skip it, --na for a word that means missing",
-        )
+    return numbers[:, is_numeric].any(axis=1), words[:, is_numeric]
 
 
 def _is_units_in_figures(rows: Sequence[Sequence[bytes]]) -> bool:
     """Whether the first row holds scales; or years or dashes, and alone has no label."""
     (label, *cells), others = rows[0], rows[1:]
-    if any(map(_SCALE.fullmatch, cells)) and any(map(is_word, cells)) | (not label):
+    if any(map(_SCALE.fullmatch, cells)) and (not label or any(map(is_word, cells))):
         return all(_SCALE.fullmatch(cell) or not is_number(cell) for cell in cells)
     is_alone = not label and len(others) > 1 and all(is_word(row[0]) for row in others)
     has_years = any(cell and _YEAR_OR_DASH.fullmatch(cell) for row in others[:2] for cell in row)
