@@ -208,6 +208,7 @@ def test_a_comma_in_a_title_does_not_make_an_aligned_table_a_note(shell, title):
     ("text", "cause"),
     [
         ("name,note,x\nAnn,ok,1\nBob,ok,2\nMary Jane van Dyke,absent\n", "2 cells"),
+        ("id,k,x\n,,-\n1,a,5\n2,b,-\n3,c,7\n", "--header-rows 2"),
         ("n x\n1 200\n2 300\n3 450\n", "-d whitespace"),
         ("a,b,c,d,x\np,q,r,s,10\np,q,r,t,20\n,,,Total,30\n", "totals"),
         ("k,x\nA,10\nA Total,10\nB,20\nB Total,20\n", "totals"),

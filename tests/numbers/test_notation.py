@@ -226,3 +226,16 @@ def test_the_flag_that_a_code_suggests_removes_it(shell, code):
     text = "k;x\n" + "".join(f"a;{f'{at % 7},0' if at % 10 else code}\n" for at in range(100))
     flag = re.search(r"--na \S+", shell.fails("fit -t zscore x", "code", stdin=text))[0]
     assert values(shell(f"fit {AS_READ} {flag}", text), ";")[:2] == [None, 1]
+
+
+def test_a_late_code_gives_the_same_params_whatever_the_output(shell):
+    shell.write("in.csv", "x,c\n" + "1.5,7\n2.5,8\n" * 20_000 + "3,007\n")
+    for output in ("a.csv", "a.parquet"):
+        shell(f"fit in.csv -t zscore x -o {output}")
+    assert shell.params("a.csv.xform.json") == shell.params("a.parquet.xform.json")
+    assert pq.read_table(shell / "a.parquet")["c"][-1].as_py() == "007"
+
+
+def test_a_kept_column_goes_to_parquet_as_numbers_and_nulls(shell):
+    shell("fit -m keep a --na -999 -o a.parquet", "a,b\n1,x\nNA,y\n-999,z\n")
+    assert pq.read_table(shell / "a.parquet")["a"].to_pylist() == [1, None, None]

@@ -21,7 +21,7 @@ COLUMNS_SEEN, _ROWS_SEEN = 40, 100
 _AS_IS = "or --as-is if it is data."
 # Units that read as numbers: £000, 1e-3.
 _SCALE = re.compile(rb"[^\w.,-]+000s?|1[eE]-?\d")
-_YEAR_OR_DASH = re.compile(rb"(19|20)\d\d|-+|")
+_YEAR = re.compile(rb"(19|20)\d\d")
 
 
 def odd_row(block: Block, row: int, problem: str, hint: str) -> DataError:
@@ -60,7 +60,8 @@ def check_top(block: Block, table: Table, na: Sequence[str]) -> None:
     if any(map(is_number, rows[0])) and not (is_title or is_units):
         return
     has_numbers, words = _in_numeric_columns(rows, na, is_units)
-    for row in np.flatnonzero(words.all(axis=1) & ~has_numbers) if is_title and words.size else ():
+    headers: list[int] = np.flatnonzero(words.all(axis=1) & ~has_numbers).tolist()
+    for row in headers if is_title and words.size else ():
         if sum(map(bool, rows[row])) > min(named, COLUMNS_SEEN - 1):
             skip = (block.chunk.line_of(row, block.rows) or 0) - 1
             problem = "looks like the header, and the lines above it like titles"
@@ -92,7 +93,7 @@ def _in_numeric_columns(
         numbers[0], words[0] = False, True
     late = slice(len(rows) // 2, None)
     is_numeric = numbers[late].any(axis=0) & (numbers[late].sum(axis=0) >= words[late].sum(axis=0))
-    return numbers[:, is_numeric].any(axis=1), words[:, is_numeric]
+    return np.asarray(numbers[:, is_numeric].any(axis=1)), words[:, is_numeric]
 
 
 def _is_units_in_figures(rows: Sequence[Sequence[bytes]]) -> bool:
@@ -100,9 +101,11 @@ def _is_units_in_figures(rows: Sequence[Sequence[bytes]]) -> bool:
     (label, *cells), others = rows[0], rows[1:]
     if any(map(_SCALE.fullmatch, cells)) and (not label or any(map(is_word, cells))):
         return all(_SCALE.fullmatch(cell) or not is_number(cell) for cell in cells)
-    is_alone = not label and len(others) > 1 and all(is_word(row[0]) for row in others)
-    has_years = any(cell and _YEAR_OR_DASH.fullmatch(cell) for row in others[:2] for cell in row)
-    return is_alone and not has_years and any(cells) and all(map(_YEAR_OR_DASH.fullmatch, cells))
+    if label or len(others) < 2 or not any(cells) or not all(row[0] for row in others):
+        return False
+    if not any(map(_YEAR.fullmatch, (cell for row in others[:2] for cell in row[1:]))):
+        cells = [cell for cell in cells if not (_YEAR.fullmatch(cell) and is_word(others[0][0]))]
+    return not any(cell.strip(b"-") for cell in cells)
 
 
 def _is_value(cell: bytes, tokens: set[bytes]) -> bool:
