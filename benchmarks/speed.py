@@ -85,18 +85,17 @@ def compare(job, against, source, ours, theirs):
     row(job, source, our_cost, against, their_cost, f"{their_cost.seconds / our_cost.seconds:.2f}×")
 
 
+def compare_zscore(source):
+    ours, theirs = fit("zscore", source), peer("polars", "zscore", source)
+    compare("`fit` zscore", "Polars", source, ours, theirs)
+
+
 def plain():
     """Beside Polars alone, where there is next to nothing to fit."""
     table("Job", "Input", "xform", "Peer", "Its cost", "Ratio")
     for name, kind in product(("business", "main"), FORMATS):
         source = made(f"{name}.{kind}")
-        compare(
-            "`fit` zscore",
-            "Polars",
-            source,
-            fit("zscore", source),
-            peer("polars", "zscore", source),
-        )
+        compare_zscore(source)
         compare(
             "`apply`", "streaming Polars", source, apply(source), peer("polars", "apply", source)
         )
@@ -134,13 +133,7 @@ def shapes():
     names += ["california_housing", "cnnpred_dji"] if os.environ.get("TABLES") else []
     sources = [made(f"{name}.{kind}") for name in names for kind in FORMATS]
     for source in [*sources, made("wide_and_long.parquet"), made(made("main.csv") + ".gz")]:
-        compare(
-            "`fit` zscore",
-            "Polars",
-            source,
-            fit("zscore", source),
-            peer("polars", "zscore", source),
-        )
+        compare_zscore(source)
     ours, theirs = fit("zscore", "-"), peer("polars", "zscore", "-")
     compare(
         "`fit` zscore",

@@ -61,7 +61,7 @@ _OTHER_KINDS = [
 ]
 
 
-def compression_of(head: bytes) -> str | None:
+def marked_compression(head: bytes) -> str | None:
     return next((name for name, start in _COMPRESSIONS.items() if re.match(start, head)), None)
 
 

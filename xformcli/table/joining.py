@@ -12,6 +12,7 @@ from xformcli.core.options import ReadOptions
 from xformcli.table.hive import folder_columns
 from xformcli.table.parts import Part, Placement, is_blank
 from xformcli.table.table import Table
+from xformcli.table.text import plain_type
 
 
 def join(
@@ -106,10 +107,7 @@ def _widened(ours: pa.Field, theirs: pa.Field, file_name: str) -> pa.Field:
     ours = ours.with_nullable(ours.nullable or theirs.nullable)
     if ours.type == theirs.type:
         return ours
-    kinds = [
-        kind.value_type if pa.types.is_dictionary(kind) else kind
-        for kind in (ours.type, theirs.type)
-    ]
+    kinds = [plain_type(kind) for kind in (ours.type, theirs.type)]
     is_exact = [pa.types.is_integer(kind) or pa.types.is_decimal(kind) for kind in kinds]
     if any(is_exact) and any(map(pa.types.is_floating, kinds)):
         return ours.with_type(pa.float64())

@@ -14,6 +14,7 @@ from xformcli.core.options import ReadOptions
 from xformcli.files.sources import Source
 from xformcli.table import text
 from xformcli.table.parts import Part
+from xformcli.table.text import plain_type
 
 
 class Storage(Enum):
@@ -38,7 +39,7 @@ class Storage(Enum):
 
 @cache
 def storage_of(kind: pa.DataType) -> Storage:
-    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    kind = plain_type(kind)
     if pa.types.is_integer(kind):
         return Storage.INTEGERS
     checks = (pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean, pa.types.is_null)

@@ -125,7 +125,7 @@ def _filtered(array: pa.Array, keep: Mask) -> pa.Array:
 
 
 def fills_as(fills: pa.Array, kind: pa.DataType) -> pa.Array:
-    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    kind = text.plain_type(kind)
     if (fills.type == pa.binary() and not text.is_text(kind)) or pa.types.is_decimal(kind):
         fills = fills.cast(pa.string())
     return fills.cast(kind)

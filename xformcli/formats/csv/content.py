@@ -23,7 +23,7 @@ class Text:
         self.source = source
         with source.open(peek=True) as raw:
             magic = raw.read(16)
-        self.compression = signatures.compression_of(magic)
+        self.compression = signatures.marked_compression(magic)
         if self.compression:
             with source.open(peek=True) as raw:
                 magic = self._decompressed(raw).read(8)

@@ -89,12 +89,10 @@ class CsvWriter:
         lines = pc.binary_join_element_wise(
             *pieces, buffers.scalar(newline[1:]), buffers.scalar(b"")
         )
-        ends, data = buffers.offsets_and_data(lines)
-        data = data if data.flags.writeable else data.copy()
-        data[ends[1:] - len(newline)] = newline[0]
+        lines = _with_ending(lines, len(lines), newline[0], len(newline))
         if edits.keep is not None:
-            kept = buffers.from_offsets(ends, data).filter(buffers.from_mask(edits.keep))
-            ends, data = buffers.offsets_and_data(kept)
+            lines = lines.filter(buffers.from_mask(edits.keep))
+        ends, data = buffers.offsets_and_data(lines)
         # A row of bare separators might be read as no row at all.
         if len(bare := ends[:-1][np.diff(ends) == len(self._fields) - 1 + len(newline)]):
             data = np.insert(data, np.repeat(bare, 2), ord('"'))
@@ -114,10 +112,7 @@ class CsvWriter:
             copied = grid.between(bounds)
             if runs[-1][0] is not Role.COPY:
                 # A stretch that ended its line may be followed by more.
-                ends, data = buffers.offsets_and_data(copied)
-                data = data if data.flags.writeable else data.copy()
-                data[ends[-rows:] - 1] = ord(self._delimiter)
-                copied = buffers.from_offsets(ends, data)
+                copied = _with_ending(copied, rows, ord(self._delimiter))
         pieces, starts = [], count(0, rows)
         for role, run in runs:
             if role is Role.COPY:
@@ -179,3 +174,11 @@ class CsvWriter:
             buffers.from_numbers(needs_quotes.view(np.int8))
         )
         return pc.binary_join_element_wise(marks, cells, marks, buffers.scalar(b""))
+
+
+def _with_ending(cells: pa.Array, last: int, byte: int, from_end: int = 1) -> pa.Array:
+    """Overwrite one byte near the end of each of the `last` cells, in place where Arrow allows."""
+    ends, data = buffers.offsets_and_data(cells)
+    data = data if data.flags.writeable else data.copy()
+    data[ends[-last:] - from_end] = byte
+    return buffers.from_offsets(ends, data)
