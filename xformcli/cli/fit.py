@@ -153,7 +153,7 @@ def fit(
 
         def fit_and_look() -> tuple["FitResult", Preview | None]:
             """The summaries end with this call, which leaves their memory to the write pass."""
-            fitted, survey = fit_table(table, request, runner, will_write=bool(destination))
+            fitted, survey = fit_table(table, request, runner, destination)
             if report:
                 from xformcli.views.report import write_report
                 from xformcli.views.sections import of_fit

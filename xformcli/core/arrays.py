@@ -31,9 +31,10 @@ def in_lots(items: Sequence[T], size: int) -> list[Sequence[T]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
-def nearest_gaps(ascending: Floats) -> Floats:
-    """From each value to the nearer of its neighbours."""
+def nearest_gaps(ascending: Floats, starts: Ints) -> Floats:
+    """From each value to the nearer of its neighbours in its run."""
     gaps = np.full(len(ascending) + 1, np.inf)
     np.subtract(ascending[1:], ascending[:-1], out=gaps[1:-1])
+    gaps[starts] = np.inf
     nearest: Floats = np.minimum(gaps[:-1], gaps[1:])
     return nearest

@@ -1,4 +1,4 @@
-"""Numbers that were parsed from text, kept so that a later pass need not parse them again."""
+"""What a pass parsed from text, kept so that a later pass need not parse it again."""
 
 import pickle
 import shutil
@@ -6,23 +6,21 @@ import tempfile
 import threading
 from collections.abc import Hashable
 from contextlib import suppress
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
-
-from xformcli.numbers import Numbers
 
 MEMORY_BYTES = 48 << 20
 # Past this, a disk is unlikely to be quicker than parsing again.
 SPILL_BYTES = 4 << 30
 
 
-class NumberCache:
+class Cache:
     """It holds blocks in memory, then in a temporary file with no name, and then no more."""
 
     def __init__(self) -> None:
-        self._kept: dict[Hashable, tuple[bytes, int, int | list[np.ndarray]]] = {}
-        """For a block: all but its values, pickled; its rows; its values or their place on disk."""
+        self._kept: dict[Hashable, tuple[bytes, list[int], int | list[Any]]] = {}
+        """A value, pickled without its arrays; their sizes; and them, or their place on disk."""
         self._lock = threading.Lock()
         self._memory_left, self._disk_left = MEMORY_BYTES, SPILL_BYTES
         self._file: IO[bytes] | None = None
@@ -33,17 +31,17 @@ class NumberCache:
             if self._file:
                 self._file.close()
 
-    def put(self, key: Hashable, rows: int, columns: dict[int, Numbers]) -> None:
-        values = [each.values for each in columns.values()]
-        outline = pickle.dumps({at: each[1:] for at, each in columns.items()})
-        size = 8 * rows * len(values) + len(outline)
+    def put(self, key: Hashable, value: Any) -> None:
+        arrays: list[memoryview] = []
+        outline = pickle.dumps(value, 5, buffer_callback=lambda each: arrays.append(each.raw()))
+        sizes = [each.nbytes for each in arrays]
         with self._lock:
-            self._memory_left -= size
-            place = values if self._memory_left >= 0 else self._spill(values, size)
+            self._memory_left -= (size := sum(sizes) + len(outline))
+            place = arrays if self._memory_left >= 0 else self._spill(arrays, size)
             if place is not None:
-                self._kept[key] = outline, rows, place
+                self._kept[key] = outline, sizes, place
 
-    def _spill(self, values: list[np.ndarray], size: int) -> int | None:
+    def _spill(self, arrays: list[memoryview], size: int) -> int | None:
         try:
             if self._file is None:
                 # The output may need the same disk.
@@ -55,7 +53,7 @@ class NumberCache:
             if self._disk_left < 0:
                 return None
             start = self._file.seek(0, 2)
-            self._file.writelines(each.data for each in values)
+            self._file.writelines(arrays)
             self._file.flush()
         except OSError:
             self._disk_left = 0
@@ -63,16 +61,16 @@ class NumberCache:
             return None
         return start
 
-    def get(self, key: Hashable) -> dict[int, Numbers]:
+    def get(self, key: Hashable) -> Any:
         with self._lock:
             if key not in self._kept:
-                return {}
-            outline, rows, place = self._kept[key]
-            # This process pickled these bytes itself, and nothing else can reach them.
-            others = pickle.loads(outline)
+                return None
+            outline, sizes, place = self._kept[key]
             if isinstance(place, int):
                 assert self._file
                 self._file.seek(place)
-                self._file.readinto(matrix := np.empty((len(others), rows)))  # type: ignore[attr-defined]
-                place = list(matrix)
-        return {at: Numbers(values, *others[at]) for at, values in zip(others, place, strict=True)}
+                place = [np.empty(size, np.uint8) for size in sizes]
+                for array in place:
+                    self._file.readinto(array)  # type: ignore[attr-defined]
+        # This process pickled these bytes itself, and nothing else can reach them.
+        return pickle.loads(outline, buffers=place)

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 
 from xformcli.core.errors import CellError
 from xformcli.engine.batches import batches
-from xformcli.engine.cache import NumberCache
+from xformcli.engine.cache import Cache
 from xformcli.engine.heap import release_freed_memory
 from xformcli.engine.job import Fold, Job, State, Write
 from xformcli.engine.window import available_cores, in_order
@@ -41,7 +41,7 @@ class Runner:
         self.jobs = jobs or available_cores()
         self.progress = progress or Progress()
         self._pool = ThreadPoolExecutor(self.jobs) if self.jobs > 1 else None
-        self._cache, self._caches = NumberCache(), caches
+        self._cache, self._caches = Cache(), caches
 
     def __enter__(self) -> Self:
         return self
@@ -53,7 +53,7 @@ class Runner:
 
     def forget_numbers(self) -> None:
         self._cache.close()
-        self._cache = NumberCache()
+        self._cache = Cache()
 
     def map(
         self, function: Callable[[T], R], items: Iterable[T], size: Callable[[T], int]
@@ -78,9 +78,8 @@ class Runner:
         self.start_phase(job, parts)
 
         def work(task: tuple[int, Chunk]) -> tuple[int, Block, BlockFindings, T | CellError]:
-            number, chunk = task
-            block, found = chunk.read(), BlockFindings()
-            numbers = self._numbers(job, block, number)
+            number, found = task[0], BlockFindings()
+            block, numbers = self._decode(job, *task)
             job.reader.note_findings(block, numbers, found)
             try:
                 return number, block, found, job.read(block, numbers, found)
@@ -101,15 +100,15 @@ class Runner:
             self.progress.advance(block.chunk.progress)
             yield block.part, result
 
-    def _numbers(self, job: Job[Any], block: Block, number: int) -> dict[int, Numbers]:
-        key = job.reader, block.part, number
-        kept = self._cache.get(key)
-        unread = [position for position in job.numeric if position not in kept]
+    def _decode(self, job: Job[Any], number: int, chunk: Chunk) -> tuple[Block, dict[int, Numbers]]:
+        key = job.reader, chunk.part, number
+        kept, chunk.memo = self._cache.get(key) or (dict[int, Numbers](), None)
+        block, unread = chunk.read(), [position for position in job.numeric if position not in kept]
         read = job.reader.read(block, unread, job.finds_codes)
         # Text is cut into the same blocks whichever columns are wanted, and is slow to parse.
         if self._caches and job.keeps_numbers and block.part.convention and not kept:
-            self._cache.put(key, block.rows, read)
-        return {position: kept.get(position) or read[position] for position in job.numeric}
+            self._cache.put(key, (read, chunk.make_memo()))
+        return block, {position: kept.get(position) or read[position] for position in job.numeric}
 
     def fold(self, job: Fold[State], parts: Sequence[Part]) -> tuple[State, Findings]:
         """Each part's batches merge first, and then the parts, just as on a cluster."""

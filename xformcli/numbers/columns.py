@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ from xformcli.numbers.spelling import (
 from xformcli.numbers.tokens import MissingTokens
 from xformcli.table import buffers, storage_of, text
 
-_EXACT_DIGITS = 16
+_EXACT_DIGITS, _SAMPLE = 16, 256
 # How an accounting format writes zero.
 _PADDED_DASH, _EXCEL_DASH = re.compile(rb" *- +"), re.compile(rb" -   ")
 
@@ -57,9 +58,16 @@ def read_columns(columns: Sequence[Any], notation: Notation, find_codes: bool) -
     if storage_of(first.type).is_numeric:
         return [Numbers(_stored_values(each, notation.missing), {}) for each in columns]
     cells = text.as_text(pa.concat_arrays(columns) if len(columns) > 1 else first)
-    if not (found := _cast(cells, len(columns), notation)):
-        if len(columns) > 1:
-            return [read_columns([each], notation, find_codes)[0] for each in columns]
+    return read_text(cells, len(columns), notation, find_codes)
+
+
+def read_text(cells: pa.Array, columns: int, notation: Notation, find_codes: bool) -> list[Numbers]:
+    """Some columns of text, end to end."""
+    if not (found := _cast(cells, columns, notation)):
+        if columns > 1:
+            rows = len(cells) // columns
+            apart = (cells.slice(at * rows, rows) for at in range(columns))
+            return [read_text(each, 1, notation, find_codes)[0] for each in apart]
         found = [_read_each(cells, notation)]
     if find_codes and len(cells):
         _find_codes(cells, found)
@@ -88,9 +96,7 @@ def _cast(cells: pa.Array, columns: int, notation: Notation) -> list[Numbers] | 
     if points_are_unsafe and buffers.holds_byte(cells, b"."):
         return None
     pointed = buffers.replace_byte(cells, b",", b".") if mark == COMMA else cells
-    # A failed cast is slow for each bad cell, so a few cells show first whether gaps are spelled.
-    doubles = _to_doubles(pointed) if len(cells) < 1024 or _to_doubles(pointed[:64]) else None
-    if doubles is None:
+    if (doubles := _to_doubles(pointed)) is None:
         is_gap = pc.is_in(cells, value_set=missing.common_cells)
         doubles = _to_doubles(pointed := pc.if_else(is_gap, buffers.scalar(None), pointed))
     if doubles is None:
@@ -101,18 +107,25 @@ def _cast(cells: pa.Array, columns: int, notation: Notation) -> list[Numbers] | 
     marks = [mark] * columns
     if not mark and len(cells):
         offsets, data = buffers.offsets_and_data(pointed)
-        marks = [
-            POINT if (each == ord(".")).any() else None
-            for each in np.split(data, offsets[:: values.shape[1]][1:-1])
-        ]
+        spans, written = pairwise(offsets[:: values.shape[1]].tolist()), data.tobytes()
+        marks = [POINT if written.find(b".", *span) >= 0 else None for span in spans]
+    # The first rows nearly always hold a number other than zero.
+    if not (is_bare := np.abs(values[:, :16]) > 0).any(axis=1).all():
+        is_bare = np.abs(values) > 0
+    firsts = (
+        np.where(is_bare.any(axis=1), is_bare.argmax(axis=1), -1) if len(cells) else [-1] * columns
+    )
     return [
-        Numbers(each, {BARE: int(is_bare.argmax())} if is_bare.any() else {}, None, mark)
-        for each, is_bare, mark in zip(values, np.abs(values) > 0, marks, strict=True)
+        Numbers(each, {BARE: int(first)} if first >= 0 else {}, None, mark)
+        for each, first, mark in zip(values, firsts, marks, strict=True)
     ]
 
 
 def _to_doubles(cells: pa.Array) -> pa.Array | None:
     try:
+        if len(cells) > 4 * _SAMPLE:  # each bad cell makes a cast slow, so a few go first
+            spaced = np.arange(0, len(cells), len(cells) // _SAMPLE, dtype=np.int32)
+            buffers.take(cells, spaced).cast(pa.float64())
         return cells.cast(pa.float64())
     except (pa.ArrowInvalid, UnicodeDecodeError):
         return None

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from xformcli.core.arrays import in_lots
 from xformcli.numbers import marks
-from xformcli.numbers.columns import Notation, Numbers, read_columns
+from xformcli.numbers.columns import Notation, Numbers, read_columns, read_text
 from xformcli.numbers.spelling import COMMA, POINT, Style
 from xformcli.numbers.tokens import MissingTokens, missing_tokens
-from xformcli.table import COLUMNS_AT_ONCE, Block, BlockFindings, Findings, Part, Seen, Table
+from xformcli.table import Block, BlockFindings, Findings, Part, Seen, Table
 
 _PEEKS_INTO_A_PIPE = 256
 
@@ -107,12 +107,15 @@ class NumberReader:
     ) -> dict[int, Numbers]:
         alike: dict[tuple[Any, Notation], list[int]] = defaultdict(list)
         for position in positions:
-            kind = getattr(block.cells(position), "type", None)
+            kind = block.end_to_end or getattr(block.cells(position), "type", None)
             alike[kind, self._notation(block.part, position)].append(position)
         numbers: dict[int, Numbers] = {}
         for (_, notation), every in alike.items():
-            for some in in_lots(every, COLUMNS_AT_ONCE if block.is_short else 1):
-                read = read_columns([block.cells(at) for at in some], notation, find_codes)
+            for some in in_lots(sorted(every), block.columns_at_once):
+                if block.end_to_end:
+                    read = read_text(block.end_to_end(some), len(some), notation, find_codes)
+                else:
+                    read = read_columns([block.cells(at) for at in some], notation, find_codes)
                 numbers.update(zip(some, read, strict=True))
         return numbers
 

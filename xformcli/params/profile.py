@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xformcli.core.arrays import Floats, nearest_gaps
+from xformcli.core.arrays import ONE_RUN, Floats, Ints, nearest_gaps
 from xformcli.core.checked import Node
 from xformcli.summary.column import Summary
 
@@ -63,10 +63,10 @@ class Profile:
         return Summary.of(np.where(is_tied, values[places], np.interp(ranks, shares, values)))
 
 
-def tops(cuts: Floats) -> Floats:
+def tops(cuts: Floats, starts: Ints = ONE_RUN) -> Floats:
     """A little above each cut: rounding, as through float32, must not move a tie across one."""
     with np.errstate(over="ignore"):
-        return cuts + np.minimum(np.abs(cuts) * 1e-6, nearest_gaps(cuts / 100))
+        return cuts + np.minimum(np.abs(cuts) * 1e-6, nearest_gaps(cuts / 100, starts))
 
 
 def profile_document(profile: Profile) -> dict[str, Any]:

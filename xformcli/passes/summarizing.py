@@ -33,9 +33,10 @@ _VALUES_A_PILE = 1 << 16
 class Piles:
     """The state of a summarizing pass."""
 
-    def __init__(self, lots: Sequence[Sequence[int]], columns: int) -> None:
+    def __init__(self, lots: Sequence[Sequence[int]], columns: int, are_coarse: bool) -> None:
         self._lots, self._columns = lots, max(columns, 1)
-        self.capacity = max(min(POINTS // self._columns, CAPACITY), _LEAST_FOR_A_COLUMN)
+        self.room = max(min(POINTS // self._columns, CAPACITY), _LEAST_FOR_A_COLUMN)
+        self.capacity = max(self.room // 4, _LEAST_FOR_A_COLUMN) if are_coarse else self.room
         self.of_columns = [Pile() for _ in lots]
         self.of_groups: dict[int, Pile] = defaultdict(Pile)
         self.groups: dict[GroupKey, int] = {}
@@ -61,10 +62,10 @@ class Piles:
     def merge(self, later: "Piles", run_all: RunAll) -> None:
         full = []
         # Past the budget of points, as with thousands of columns, fewer may wait.
-        waiting = _WAITING_FOR_A_POINT - (self.capacity * self._columns > 2 * POINTS)
+        waiting = _WAITING_FOR_A_POINT - (self.room * self._columns > 2 * POINTS)
         for lot, ours, theirs in zip(self._lots, self.of_columns, later.of_columns, strict=True):
             ours.add(theirs, None)
-            if ours.is_over(waiting * self.capacity * len(lot)):
+            if ours.is_over(waiting * self.room * len(lot)):
                 full.append(partial(ours.settle, self.capacity))
         numbers = self.add_groups(later.groups)
         room = _WAITING_FOR_A_POINT * min(POINTS // self._columns, CAPACITY * len(self.groups))
@@ -93,6 +94,9 @@ class Piles:
 class SummaryJob(Fold[Piles]):
     """A subclass reads blocks into batches, with any groups coded under WHOLE_ROWS."""
 
+    _are_coarse = False
+    """Whether the points serve only for profiles, which need fewer."""
+
     def __init__(
         self, numeric: Sequence[int], tallied: Collection[int], moments_suffice: Collection[int]
     ) -> None:
@@ -103,7 +107,7 @@ class SummaryJob(Fold[Piles]):
         self._lots = in_lots(numeric, max(_VALUES_A_PILE // self.batch_rows, 1))
 
     def start(self) -> Piles:
-        return Piles(self._lots, self._columns)
+        return Piles(self._lots, self._columns, self._are_coarse)
 
     def reduce(self, batch: Batch) -> Piles:
         piles = self.start()
@@ -115,7 +119,7 @@ class SummaryJob(Fold[Piles]):
             )
             ends = np.arange(1, len(lot) + 1) * batch.count
             pile = piles.of_columns[at] = Pile(Runs.without_gaps(values, ends))
-            if batch.count > piles.capacity:
+            if batch.count > piles.room:
                 pile.settle(piles.capacity)
         grouping = None
         if WHOLE_ROWS in batch.coded:

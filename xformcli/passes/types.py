@@ -1,6 +1,6 @@
 """Finding types for the CSV columns that pass through, in case they go to Parquet."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from functools import reduce
 
 from xformcli.engine import Batch, Fold, Runner, Sums
@@ -9,18 +9,23 @@ from xformcli.numbers import NumberReader, Numbers, first_blocks
 from xformcli.params import CellType
 from xformcli.table import Block, BlockFindings, Findings, Table
 
+_ALWAYS_SEARCHED_BYTES = 32 << 20
+
 
 class TypeLookout:
     """It counts each block's type for each column, as a finding."""
 
-    def __init__(self, table: Table, positions: Collection[int]) -> None:
-        self._mark_is_given = bool(table.options.decimal)
+    def __init__(self, table: Table, positions: Collection[int], are_needed: bool = True) -> None:
+        """Unless the types `are_needed`, those of a large table's first rows will do."""
+        self._mark_is_given, self.are_needed = bool(table.options.decimal), are_needed
         self.at_top: dict[int, CellType] = {}
         if positions:
             block = next(first_blocks(table.parts[0], positions))
             self.at_top = {at: self._type_of(block, at) for at in positions}
         # Text stays text whatever follows, so those columns need no more reading.
         self.wanted = [at for at in positions if self.at_top[at] is not CellType.STRING]
+        if not are_needed and sum(part.size or 0 for part in table.parts) > _ALWAYS_SEARCHED_BYTES:
+            self.wanted = []
 
     def _type_of(self, block: Block, position: int) -> CellType:
         assert block.part.convention
@@ -56,10 +61,10 @@ class _TypesJob(Fold[Sums]):
 
 
 def find_types(
-    table: Table, positions: Sequence[int], reader: NumberReader, runner: Runner
+    table: Table, lookout: TypeLookout, reader: NumberReader, runner: Runner
 ) -> dict[int, CellType]:
     """In a pass of its own: the narrowest types that hold every cell."""
-    lookout, findings = TypeLookout(table, positions), Findings()
+    findings = Findings()
     if lookout.wanted:
         _, findings = runner.fold(_TypesJob(lookout, reader), table.parts)
     return lookout.types(findings)

@@ -108,11 +108,13 @@ class Pile:
 def _of_points(keys: Ints, points: Points, is_weighted: bool = True) -> _Settled:
     values, weights, starts = points
     lows, highs = values[starts], values[starts + points.sizes - 1]
+    if (whole := (lows == np.floor(lows)) & (highs == np.floor(highs))).any():
+        whole = np.logical_and.reduceat(values == np.floor(values), starts)
     return _Settled(
         Runs(keys, values, starts),
         weights,
         moments_of_runs(values, weights if is_weighted else None, starts, lows, highs),
-        np.logical_and.reduceat(values == np.floor(values), starts),
+        whole,
         np.zeros(len(keys)),
         np.zeros(len(keys), np.intp),
     )

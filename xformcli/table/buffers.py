@@ -88,11 +88,13 @@ def offsets_and_data(cells: pa.Array) -> tuple[NDArray[np.int32], Bytes]:
     return (offsets - offsets[0] if offsets[0] else offsets), used
 
 
-def gather(pieces: pa.Array, picks: NDArray[np.int32], valid: Mask | None = None) -> pa.Array:
-    """For each row of `picks`, one cell made of those pieces."""
-    taken = pc.take(pieces, from_numbers(picks.ravel()), boundscheck=False)
-    offsets, data = offsets_and_data(taken)
-    return from_offsets(np.ascontiguousarray(offsets[:: picks.shape[1]]), data, valid)
+def transposed(cells: pa.Array, rows: int) -> pa.Array:
+    """Cells that stand row after row, column after column."""
+    return take(cells, np.arange(len(cells), dtype=np.int32).reshape(rows, -1).T)
+
+
+def take(cells: pa.Array, picks: NDArray[np.int32]) -> pa.Array:
+    return pc.take(cells, from_numbers(picks.ravel()), boundscheck=False)
 
 
 def replace_byte(cells: pa.Array, old: bytes, new: bytes) -> pa.Array:
@@ -101,4 +103,5 @@ def replace_byte(cells: pa.Array, old: bytes, new: bytes) -> pa.Array:
 
 
 def holds_byte(cells: pa.Array, byte: bytes) -> bool:
-    return bool((offsets_and_data(cells)[1] == ord(byte)).any())
+    data = offsets_and_data(cells)[1]
+    return bool(data.min(initial=255) <= ord(byte) and (data == ord(byte)).any())

@@ -13,10 +13,10 @@ from xformcli.core.errors import DataError, printable, quote
 from xformcli.files.sources import Source
 
 Wanted = Collection[int] | None
-"""The positions of the columns that a pass reads, or None for all."""
+"""The positions of the columns that a pass reads, or None for all. Text gives others too."""
 
 COLUMNS_AT_ONCE = 32
-_SHORT_ROWS = 4096
+_SHORT_ROWS, _CELLS_AT_ONCE = 4096, 1 << 19
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class Block:
     remarks: Sequence[str] = ()
     skipped: Sequence[str] = ()
     """Outlines of the lines around it that the user said to skip."""
+    end_to_end: Callable[[Sequence[int]], pa.Array] | None = None
+    """Columns of text, in ascending order, as one array; where that is quicker than one by one."""
 
     @property
     def part(self) -> "Part":
@@ -40,6 +42,11 @@ class Block:
     def is_short(self) -> bool:
         """Whether a call for each column would cost more than the work, as in wide tables."""
         return self.rows <= _SHORT_ROWS
+
+    @property
+    def columns_at_once(self) -> int:
+        """Enough to make a call worth its cost, and few enough for a CPU's cache."""
+        return max(min(_CELLS_AT_ONCE // max(self.rows, 1), 4 * COLUMNS_AT_ONCE), 1)
 
 
 class Chunk(ABC):
@@ -52,6 +59,8 @@ class Chunk(ABC):
     """Bytes of the source that it accounts for."""
     is_first = is_last = False
     """Within a text file."""
+    memo: Any = None
+    """What `make_memo` gave for the same rows in an earlier pass."""
 
     @abstractmethod
     def decode(self) -> Block:
@@ -60,6 +69,10 @@ class Chunk(ABC):
     def read(self) -> Block:
         """With the columns at the table's positions."""
         return self.part.placement.line_up(self.decode())
+
+    def make_memo(self) -> Any:
+        """Anything small that would make these rows quicker to decode again."""
+        return None
 
     def line_of(self, row: int, rows: int) -> int | None:
         """The file's line for one of this chunk's `rows`, if the file has lines."""
@@ -109,7 +122,8 @@ class Placement:
                     f"which cannot hold its values: {printable(str(error))}"
                 ) from error
 
-        return replace(block, cells=cells) if self.order or self.casts or self.constants else block
+        is_moved = self.order or self.casts or self.constants
+        return replace(block, cells=cells, end_to_end=None) if is_moved else block
 
 
 class Convention(NamedTuple):

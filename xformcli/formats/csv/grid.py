@@ -1,7 +1,7 @@
 """Where each cell of a CSV chunk lies, found with NumPy and without copying a byte."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,39 +20,71 @@ _QUOTE, _LF, _CR = b'"\n\r'
 
 class Grid(NamedTuple):
     data: bytes
-    starts: Ints
+    starts: NDArray[np.integer]
     """Of each row."""
-    ends: Ints
+    ends: NDArray[np.integer]
     """For each row and column, the position of the separator or line end after the cell."""
+    lines: int
     blank_lines: int
     first_bare_row: int | None
     """Where the first of those starts that has a row's number of separators."""
     has_quotes: bool
     has_backslashes: bool
     """Whether a quote inside a cell is written \\", as Spark does."""
+    places: Mapping[int, int] | None = None
+    """Where `ends` has only some columns: the place of each."""
 
-    def bounds(self, firsts: Sequence[int], lasts: Sequence[int]) -> NDArray[np.int32]:
-        """For each row and each stretch of columns: where it starts, and its last separator."""
-        bounds = np.empty((len(self.starts), len(firsts), 2), np.int32)
-        np.add(self._ends_of([at - 1 for at in firsts]), 1, out=bounds[:, :, 0], casting="unsafe")
-        bounds[:, :, 1] = self._ends_of(lasts)
-        if firsts[0] == 0:
-            bounds[:, 0, 0] = self.starts
+    def narrowed(self, columns: Sequence[int]) -> "Grid":
+        """With only these columns' ends and without the data, so that it can be kept."""
+        starts, ends = self.starts.astype(np.int32), self._ends_of(columns).astype(np.int32, "F")
+        places = {column: place for place, column in enumerate(columns)}
+        return self._replace(data=b"", starts=starts, ends=ends, places=places)
+
+    def _ends_of(self, columns: Sequence[int]) -> NDArray[np.integer]:
+        if self.places is not None:
+            columns = [self.places[column] for column in columns]
+        first, last = columns[0], columns[-1]
+        are_neighbours = last - first == len(columns) - 1
+        return self.ends[:, first : last + 1] if are_neighbours else self.ends[:, columns]
+
+    def stretches(self, firsts: Sequence[int]) -> pa.Array:
+        """The data itself, as cells that begin at these columns of each row, in ascending order."""
+        offsets = np.empty(len(self.starts) * len(firsts) + 1, np.int32)
+        for at, column in enumerate(firsts):
+            before = self._ends_of([column - 1])[:, 0] if column else self.starts
+            np.add(before, column > 0, out=offsets[at : -1 : len(firsts)], casting="unsafe")
+        offsets[-1] = len(self.data)
+        return buffers.from_offsets(offsets, self.data)
+
+    def bounds(self, positions: Sequence[int]) -> NDArray[np.int32]:
+        """For each row and each of these columns: where the cell starts, and where it ends."""
+        bounds, rest = (
+            np.empty((len(self.starts), len(positions), 2), np.int32),
+            int(not positions[0]),
+        )
+        bounds[:, :rest, 0], bounds[:, :, 1] = self.starts[:, None], self._ends_of(positions)
+        if before := [at - 1 for at in positions[rest:]]:
+            np.add(self._ends_of(before), 1, out=bounds[:, rest:, 0], casting="unsafe")
         return bounds
 
-    def _ends_of(self, columns: Sequence[int]) -> Ints:
-        return self.ends[:, columns[0], None] if len(columns) == 1 else self.ends.take(columns, 1)
-
-    def between(self, bounds: NDArray[np.int32], valid: Mask | None = None) -> pa.Array:
-        """The stretches that `bounds` marks, column after column."""
+    def between(self, bounds: NDArray[np.int32], valid: Mask) -> pa.Array:
+        """The cells that `bounds` marks, column after column."""
         # They alternate with the bytes between them, in an array over the data itself.
-        order = np.arange(0, bounds.size, 2, dtype=np.int32).reshape(bounds.shape[:2]).T
+        step = 2 * bounds.shape[1]
+        rows, columns = (
+            np.arange(0, bounds.size, step, dtype=np.int32),
+            np.arange(0, step, 2, dtype=np.int32),
+        )
+        order = columns[:, None] + rows
         offsets = bounds.ravel() if bounds.size else np.zeros(1, np.int32)
-        return buffers.gather(buffers.from_offsets(offsets, self.data), order.reshape(-1, 1), valid)
+        cells = buffers.take(buffers.from_offsets(offsets, self.data), order)
+        return (
+            cells if valid.all() else buffers.from_offsets(*buffers.offsets_and_data(cells), valid)
+        )
 
     def cells(self, positions: Sequence[int], as_written: bool = False) -> pa.Array:
         """Some columns, in ascending order, end to end. A bare empty cell is null."""
-        bounds = self.bounds(positions, positions)
+        bounds = self.bounds(positions)
         starts, ends, data = bounds[:, :, 0], bounds[:, :, 1], np.frombuffer(self.data, np.uint8)
         is_present = (starts < ends).T.ravel()
         if as_written or not self.has_quotes:
@@ -105,7 +137,7 @@ def find_grid(data: bytes, syntax: Syntax, width: int, skips_bare_rows: bool = T
             ends = ends[np.repeat(~is_blank, widths)]
             starts, widths = starts[~is_blank], widths[~is_blank]
         if (widths == width).all():
-            rows = starts, ends.reshape(-1, width)
+            rows = starts, ends.reshape(-1, width), bits.count(line_ends)
             return Grid(data, *rows, blanks, first_bare, has_quotes, has_backslashes)
     return None
 

@@ -1,9 +1,8 @@
 """Reading CSV: chunks are cut at row ends, and a worker finds the cells of each."""
 
-from bisect import bisect_right
-from collections.abc import Generator, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -27,7 +26,7 @@ BLOCK_BYTES = 4 << 20
 # Short cells grow manyfold once parsed, so blocks are bounded in cells too. Each column costs a
 # few calls a block, so wide tables need some rows in each to stay linear.
 _CELLS, _LEAST_ROWS, _MOST_CELLS = 400_000, 250, 1_000_000
-_SHORT_COLUMNS_AT_ONCE, _CUTS_WORTH_A_TRANSPOSE = 64, 3
+_CELLS_A_CUT = 8192
 _PEEK_BYTES, _TAIL_BYTES = 1 << 16, 1 << 14
 
 
@@ -77,7 +76,7 @@ class CsvPart(Part):
                 yield piece[unskipped:]
                 unskipped = max(unskipped - len(piece), 0)
 
-        line = first_line = cutting.count_lines(preamble)
+        lines: list[int | bytes] = [preamble]
         blocks = cutting.cut_rows(pieces(), self.layout.dialect.syntax, block_bytes, tail_bytes)
         held = b""
         try:
@@ -87,22 +86,13 @@ class CsvPart(Part):
                 if not is_last and len(data) < limits.ROW_BYTES and self._may_end_in_note(data):
                     held = data
                     continue
-                lines, is_first = cutting.count_lines(data), line == first_line
+                lines.append(data)
                 yield CsvChunk(
-                    self,
-                    wanted,
-                    peek,
-                    data,
-                    line,
-                    lines,
-                    read - reported,
-                    len(data),
-                    is_first,
-                    is_last,
+                    self, wanted, peek, data, lines, len(lines) - 1, read - reported, is_last
                 )
-                line, reported = line + lines, read
+                reported = read
         except cutting.RowTooLong:
-            raise row_too_long(self.name, line + cutting.count_lines(held) + 1) from None
+            raise row_too_long(self.name, _total([*lines, held]) + 1) from None
 
     def _may_end_in_note(self, data: bytes) -> bool:
         line = (data[-4096:].strip().splitlines() or [b""])[1:][-1:]
@@ -138,20 +128,46 @@ class CsvChunk(Chunk):
     wanted: Wanted
     is_peek: bool
     data: bytes
-    lines_before: int
-    lines: int
+    lines: list[int | bytes]
+    """The file's text so far. A worker replaces a chunk's data by its number of lines."""
+    number: int
     progress: int
-    size: int
-    is_first: bool
     is_last: bool
 
+    def __post_init__(self) -> None:
+        self.size, self.is_first = len(self.data), self.number == 1
+
     def decode(self) -> Block:
-        grid, (_, remarks, skipped) = self.grid, self._without_footer
-        skipped = [*self.part.layout.skipped, *skipped]
-        block = Block(self, len(grid.starts), lambda _: None, grid.blank_lines, remarks, skipped)
-        at_once = _SHORT_COLUMNS_AT_ONCE if block.is_short else 1
-        wanted = sorted(range(len(self.part.names)) if self.wanted is None else self.wanted)
-        return replace(block, cells=_Cutter(grid, wanted, at_once).__getitem__)
+        _, remarks, skipped = self._without_footer
+        grid, skipped = self.grid_with(()), [*self.part.layout.skipped, *skipped]
+        self.lines[self.number] = grid.lines
+        rows = len(grid.starts)
+        at_once, width = max(_CELLS_A_CUT // max(rows, 1), 1), len(self.part.names)
+
+        @cache
+        def lot(first: int) -> pa.Array:
+            return self.cells(range(first, min(first + at_once, width)))
+
+        def cells(position: int) -> pa.Array:
+            return lot(position - position % at_once).slice(position % at_once * rows, rows)
+
+        return Block(self, rows, cells, grid.blank_lines, remarks, skipped, self.cells)
+
+    def make_memo(self) -> Grid | None:
+        """Where each stretch of wanted columns lies, which spares a writer the search."""
+        wanted = {*(self.wanted or ())}
+        edges = (wanted ^ {at - 1 for at in wanted}) - {-1} | {len(self.part.names) - 1}
+        return self.grid.narrowed(sorted(edges)) if self.grid.data is self.data else None
+
+    def grid_with(self, starts: Iterable[int]) -> Grid:
+        """One that knows where these columns start, and so where those before them end."""
+        if self.memo and all(at - 1 in self.memo.places for at in starts if at):
+            return self.memo._replace(data=self.data)  # type: ignore[no-any-return]
+        return self.grid
+
+    def cells(self, positions: Sequence[int], as_written: bool = False) -> pa.Array:
+        grid = self.grid_with(at + step for at in positions for step in (0, 1))
+        return grid.cells(positions, as_written)
 
     @cached_property
     def grid(self) -> Grid:
@@ -178,7 +194,7 @@ class CsvChunk(Chunk):
             if width > named and (is_long := np.diff(grid.ends[:, -2:]) > 1).any():
                 raise records.wrong_width(_line_at(grid, int(is_long.argmax())), width, named)
         except records.Malformed as fault:
-            raise malformed(part.name, self.lines_before, fault) from None
+            raise malformed(part.name, self._lines_before, fault) from None
         return grid
 
     @cached_property
@@ -211,28 +227,21 @@ class CsvChunk(Chunk):
         )
         return data[:start], [f"a note skipped below the table ({extent})"], []
 
+    @cached_property
+    def _lines_before(self) -> int:
+        return _total(self.lines[: self.number])
+
     def line_of(self, row: int, rows: int) -> int | None:
-        return self.lines_before + (row if rows == self.lines else _line_at(self.grid, row)) + 1
+        grid = self.grid_with(())
+        return self._lines_before + (row if rows == grid.lines else _line_at(grid, row)) + 1
 
     def lines_from(self, line: int) -> int:
-        return self.lines_before + len(self.data.rstrip(b"\r\n").splitlines()) - line + 1
+        return self._lines_before + len(self.data.rstrip(b"\r\n").splitlines()) - line + 1
+
+
+def _total(lines: Iterable[int | bytes]) -> int:
+    return sum(each if isinstance(each, int) else cutting.count_lines(each) for each in lines)
 
 
 def _line_at(grid: Grid, row: int) -> int:
     return cutting.count_lines(grid.data[: grid.starts[row]])
-
-
-class _Cutter(dict[int, pa.Array]):
-    """A column is cut out of the text when it is first asked for, with some that follow it."""
-
-    def __init__(self, grid: Grid, wanted: list[int], at_once: int) -> None:
-        self._grid, self._wanted, self._at_once = grid, wanted, at_once
-
-    def __missing__(self, position: int) -> pa.Array:
-        if self._at_once == 1 and len(self) == _CUTS_WORTH_A_TRANSPOSE:
-            self._grid = self._grid._replace(ends=self._grid.ends.astype(np.int32, "F"))
-        following = bisect_right(self._wanted, position)
-        positions = [position, *self._wanted[following : following + self._at_once - 1]]
-        cells, rows = self._grid.cells(positions), len(self._grid.starts)
-        self.update((each, cells.slice(at * rows, rows)) for at, each in enumerate(positions))
-        return self[position]

@@ -1,12 +1,9 @@
-"""Writing CSV: untouched cells keep their bytes, and new numbers get the shortest exact text.
-
-A line is put together from pieces, each of which ends in a separator.
-"""
+"""Writing CSV: untouched cells keep their bytes, and new numbers get the shortest exact text."""
 
 import bz2
 import gzip
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, count, groupby
+from itertools import chain, groupby
 from typing import IO, Any
 
 import numpy as np
@@ -15,10 +12,10 @@ import pyarrow.compute as pc
 
 from xformcli.core.errors import DataError
 from xformcli.formats.csv.cutting import ALIGNED
-from xformcli.formats.csv.grid import Grid
 from xformcli.formats.csv.layout import Dialect
 from xformcli.formats.csv.reader import CsvChunk, CsvPart
 from xformcli.formats.csv.records import quoted
+from xformcli.formats.csv.slots import Slot, overlay, spread
 from xformcli.formats.destination import compression_of
 from xformcli.formats.protocol import Output, Writer
 from xformcli.numbers.marks import output_mark
@@ -85,46 +82,64 @@ class CsvWriter:
         return mark + line if self._dialect.has_header else mark
 
     def _lines(self, edits: Edits) -> Any:
-        pieces, newline = self._pieces(edits), self._dialect.newline
-        lines = pc.binary_join_element_wise(
-            *pieces, buffers.scalar(newline[1:]), buffers.scalar(b"")
+        chunk, source, newline = edits.block.chunk, None, self._dialect.newline
+        if isinstance(chunk, CsvChunk) and chunk.part.layout.dialect.syntax[0] == self._delimiter:
+            source = None if chunk.part.placement.order else chunk
+        slots = list(self._slots(edits, len(chunk.part.names) if source else 0))
+        offsets, data = buffers.offsets_and_data(self._filled(slots, edits, source))
+        data, ends = (
+            data if data.flags.writeable else data.copy(),
+            offsets[1:].reshape(-1, len(slots)),
         )
-        lines = _with_ending(lines, len(lines), newline[0], len(newline))
+        for at, slot in enumerate(slots[:-2]):
+            if slot.role is Role.COPY and slot.start + len(slot.fields) == len(chunk.part.names):
+                data[ends[:, at] - 1] = ord(self._delimiter)  # it ended its line, but more follows
+        data[ends[:, -2] - 1] = newline[0]
+        starts = offsets[:: len(slots)]
         if edits.keep is not None:
-            lines = lines.filter(buffers.from_mask(edits.keep))
-        ends, data = buffers.offsets_and_data(lines)
+            kept = buffers.from_offsets(starts.copy(), data).filter(buffers.from_mask(edits.keep))
+            starts, data = buffers.offsets_and_data(kept)
         # A row of bare separators might be read as no row at all.
-        if len(bare := ends[:-1][np.diff(ends) == len(self._fields) - 1 + len(newline)]):
+        if len(bare := starts[:-1][np.diff(starts) == len(self._fields) - 1 + len(newline)]):
             data = np.insert(data, np.repeat(bare, 2), ord('"'))
         return data.data
 
-    def _pieces(self, edits: Edits) -> list[pa.Array]:
-        chunk, rows, grid = edits.block.chunk, edits.block.rows, None
-        if isinstance(chunk, CsvChunk) and chunk.part.layout.dialect.syntax[0] == self._delimiter:
-            grid = None if chunk.part.placement.order else chunk.grid
-        runs = list(self._runs(edits, len(chunk.part.names) if grid else 0))
-        stretches = [
-            [self._fields[at].source for at in run] for role, run in runs if role is Role.COPY
-        ]
-        if grid and stretches:
-            bounds = grid.bounds([each[0] for each in stretches], [each[-1] for each in stretches])
-            bounds[:, :, 1] += 1
-            copied = grid.between(bounds)
-            if runs[-1][0] is not Role.COPY:
-                # A stretch that ended its line may be followed by more.
-                copied = _with_ending(copied, rows, ord(self._delimiter))
-        pieces, starts = [], count(0, rows)
-        for role, run in runs:
-            if role is Role.COPY:
-                pieces.append(copied.slice(next(starts), rows))
-            elif role is Role.NUMBERS:
-                columns: list[Any] = [edits.values[at] for at in run]
-                pieces.append(format_rows(columns, self._delimiter, self._mark.encode()))
-            else:
-                cells = [self._cells(at, edits, grid) for at in run]
-                joints = buffers.scalar(b""), buffers.scalar(self._delimiter)
-                pieces.append(pc.binary_join_element_wise(*cells, *joints, null_handling="replace"))
-        return pieces
+    def _slots(self, edits: Edits, copyable: int) -> Iterator[Slot]:
+        """The last is for the LF of a CRLF, and takes the place of any blank lines."""
+        position, follows_copy = 0, True
+        for role, run in self._runs(edits, copyable):
+            start = self._fields[run[0]].source if role is Role.COPY else position
+            if follows_copy and start > position:
+                yield Slot(None, position)
+            yield Slot(role, start, run)
+            follows_copy = role is Role.COPY
+            position = start + len(run) if follows_copy else position
+        yield Slot(Role.PATCH if self._dialect.newline[1:] else None, position)
+
+    def _filled(self, slots: Sequence[Slot], edits: Edits, source: CsvChunk | None) -> pa.Array:
+        rows, numbers = edits.block.rows, buffers.from_cells([])
+        if runs := [slot.fields for slot in slots if slot.role is Role.NUMBERS]:
+            columns: list[Any] = [edits.values[at] for run in runs for at in run]
+            numbers = format_rows(columns, self._delimiter, self._mark.encode(), [*map(len, runs)])
+        lines = spread(numbers, slots, Role.NUMBERS, rows)
+        if others := [
+            self._joined(each, edits, source) for each in slots if each.role is Role.PATCH
+        ]:
+            pieces = others[0]
+            if others[1:]:
+                pieces = buffers.transposed(pa.concat_arrays(others), len(others))
+            lines = overlay(lines, spread(pieces, slots, Role.PATCH, rows), slots, Role.PATCH)
+        if source:
+            starts = [slot.start for slot in slots]
+            lines = overlay(lines, source.grid_with(starts).stretches(starts), slots, Role.COPY)
+        return lines
+
+    def _joined(self, slot: Slot, edits: Edits, source: CsvChunk | None) -> pa.Array:
+        if not slot.fields:
+            return pa.repeat(buffers.scalar(self._dialect.newline[1:]), edits.block.rows)
+        cells = [self._cells(at, edits, source) for at in slot.fields]
+        joints = buffers.scalar(b""), buffers.scalar(self._delimiter)
+        return pc.binary_join_element_wise(*cells, *joints, null_handling="replace")
 
     def _runs(self, edits: Edits, copyable: int) -> Iterator[tuple[Role, list[int]]]:
         """Neighbouring fields that make one piece: copied bytes, new numbers, or any others."""
@@ -142,14 +157,14 @@ class CsvWriter:
         for (role, _), run in groupby(range(len(keys)), keys.__getitem__):
             yield role, list(run)
 
-    def _cells(self, position: int, edits: Edits, grid: Grid | None) -> pa.Array:
+    def _cells(self, position: int, edits: Edits, source: CsvChunk | None) -> pa.Array:
         field, values, part = self._fields[position], edits.values.get(position), edits.block.part
         if isinstance(values, np.ndarray):
             if field.role is Role.FLAG:
                 return text.as_text(buffers.from_numbers(values.view(np.uint8)))
             return self._quoted(format_fills(values, self._mark, keeps_zero=True))  # type: ignore[arg-type]
-        if grid and field.source < len(part.names):
-            cells = grid.cells([field.source], as_written=True)
+        if source and field.source < len(part.names):
+            cells = source.cells([field.source], as_written=True)
         else:
             cells = self._quoted(text.as_text(edits.block.cells(field.source)))
         if not isinstance(values, Patch) or not values.where.any():
@@ -174,11 +189,3 @@ class CsvWriter:
             buffers.from_numbers(needs_quotes.view(np.int8))
         )
         return pc.binary_join_element_wise(marks, cells, marks, buffers.scalar(b""))
-
-
-def _with_ending(cells: pa.Array, last: int, byte: int, from_end: int = 1) -> pa.Array:
-    """Overwrite one byte near the end of each of the `last` cells, in place where Arrow allows."""
-    ends, data = buffers.offsets_and_data(cells)
-    data = data if data.flags.writeable else data.copy()
-    data[ends[-last:] - from_end] = byte
-    return buffers.from_offsets(ends, data)

@@ -20,10 +20,13 @@ _LEVELS = {"zstd": (1, -1), "gzip": (5, 1), "brotli": (4, 0)}
 
 
 def to_parquet(table: pa.Table, as_int96: bool, **options: Any) -> pa.Buffer:
+    """With one row group, or none if there are no rows."""
     options |= {"data_page_version": "1.0", "write_batch_size": 1 << 14, "store_schema": False}
-    sink, rows = pa.BufferOutputStream(), max(len(table), 1)
+    options["use_deprecated_int96_timestamps"], sink = as_int96, pa.BufferOutputStream()
     try:
-        pq.write_table(table, sink, rows, use_deprecated_int96_timestamps=as_int96, **options)
+        with pq.ParquetWriter(sink, table.schema, **options) as writer:
+            if len(table):
+                writer.write_table(table, len(table))
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
         raise DataError(f"cannot write Parquet: {printable(str(error))}") from error
     return sink.getvalue()

@@ -51,7 +51,12 @@ def read(data: bytes, depth: int, at: int = 0, last: Any = ()) -> tuple[Struct, 
         else:
             number, at = _value(data, at, _INTEGERS[0], 0)
         key = number << 4 | kind
-        fields[key], at = _value(data, at, kind, depth, last)
+        if kind in _INTEGERS and depth < 0:  # most fields, which need only be passed
+            while data[at] > 127:
+                at += 1
+            at += 1
+        else:
+            fields[key], at = _value(data, at, kind, depth, last)
         if key in last:
             break
     return fields, at + 1

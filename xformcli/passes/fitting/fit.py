@@ -9,10 +9,11 @@ from xformcli import missing
 from xformcli.analysis.missing_codes import missing_codes
 from xformcli.core.errors import DataError, listing, quote
 from xformcli.engine import Runner
+from xformcli.formats.destination import Destination
 from xformcli.missing.base import Fill
 from xformcli.numbers import POINT, Foreknown, NumberReader, mostly_text
 from xformcli.numbers.marks import typed_number
-from xformcli.params import CellType, Column, Params
+from xformcli.params import CellType, Params
 from xformcli.passes.fitting.pools import fit_with_pools
 from xformcli.passes.fitting.regress import fit_regressions
 from xformcli.passes.fitting.remembering import cell_types, csv_facts, passing_through, units_of
@@ -20,10 +21,10 @@ from xformcli.passes.fitting.rows import FittedRows
 from xformcli.passes.fitting.survey import Lookout, survey_table
 from xformcli.passes.fitting.suspects import refuse_odd_top
 from xformcli.passes.fitting.totals import RowLookout
-from xformcli.passes.profiling import make_profile
+from xformcli.passes.profiling import make_profiles
 from xformcli.passes.screening import invalid_error
 from xformcli.passes.types import TypeLookout
-from xformcli.plan import Choice, Plan, Request, Survey, make_plan
+from xformcli.plan import Plan, Request, Survey, make_plan
 from xformcli.plan.decide import decide, narrow
 from xformcli.table import WHOLE_ROWS, Findings, Seen, Storage, Table
 from xformcli.transforms.shared.power import outside_domain
@@ -45,17 +46,23 @@ class FitResult:
 
 
 def fit(
-    table: Table, request: Request, runner: Runner, will_write: bool = False, strict: bool = True
+    table: Table,
+    request: Request,
+    runner: Runner,
+    output: Destination | None = None,
+    strict: bool = True,
 ) -> tuple[FitResult, Survey]:
     """If `strict`, a doubt is raised; otherwise the fit goes on, and returns it."""
     fills = (*request.fills, *(request.underneath.fills if request.underneath else ()))
     every_na = (*request.na, *(token for fill in fills for token in fill.na))
     refuse_odd_top(table, every_na)
     plan, reader = _begin(table, request, every_na)
-    type_lookout = TypeLookout(table, passing_through(table, plan))
+    type_lookout = TypeLookout(
+        table, passing_through(table, plan), not output or output.needs_types
+    )
     suspicious = not (table.has_types or request.as_is)
     row_lookouts = [RowLookout(table, FittedRows(plan, reader), every_na)] if suspicious else []
-    plan, survey = _survey(table, plan, reader, runner, [type_lookout, *row_lookouts], will_write)
+    plan, survey = _survey(table, plan, reader, runner, [type_lookout, *row_lookouts], bool(output))
     findings = survey.findings
     for lookout in row_lookouts:
         lookout.refuse(findings)
@@ -68,10 +75,12 @@ def fit(
     columns, notices = fit_with_pools(plan, survey, _given_fills(plan, reader))
     types = cell_types(table, plan, type_lookout, survey, reader, runner)
     strings = [at for at in plan.by if table.storage(at) is Storage.STRINGS]
+    kept = [at for at, each in plan.choices.items() if each.strategy is not missing.DROP_COLUMN]
+    profiles = dict(make_profiles(survey, kept))
     params = Params(
         {
-            each.name: _finished(columns[each.name], each, survey, reader)
-            for each in plan.choices.values()
+            each.name: replace(columns[each.name], na=reader.own_na(at), profile=profiles.get(at))
+            for at, each in plan.choices.items()
         },
         tuple(table.names[position] for position in plan.by),
         reader.na,
@@ -178,11 +187,3 @@ def _given_fills(plan: Plan, reader: NumberReader) -> dict[int, Fill]:
                 )
             fills[at] = typed if number is None else number
     return fills
-
-
-def _finished(column: Column, choice: Choice, survey: Survey, reader: NumberReader) -> Column:
-    """With its own tokens for missing, and its profile."""
-    position, column = choice.position, replace(column, na=reader.own_na(choice.position))
-    if column.strategy is missing.DROP_COLUMN:
-        return column
-    return replace(column, profile=make_profile(survey, position))

@@ -29,7 +29,8 @@ def cell_types(
 ) -> dict[int, CellType]:
     """As the survey found them. Columns that a glob then passed over need a pass of their own."""
     types, needed = lookout.types(survey.findings), passing_through(table, plan)
-    types |= find_types(table, [at for at in needed if at not in types], reader, runner)
+    late = TypeLookout(table, [at for at in needed if at not in types], lookout.are_needed)
+    types |= find_types(table, late, reader, runner)
     text = {at for at, choice in plan.choices.items() if choice.is_text and choice.strategy.fill}
     for position, keys in zip(plan.by, zip(*survey.groups, strict=True), strict=False):
         if len(set(map(meaning, keys))) < len(set(keys)):  # as floats, 3.1 and 3.10 would be one

@@ -19,10 +19,7 @@ from xformcli.table.labels import Coded, groups, labels, text_gaps
 
 
 class Lookout(Protocol):
-    """Something else to look for in the blocks, while the survey has them in hand."""
-
-    @property
-    def wanted(self) -> Iterable[int]: ...
+    """Something else to look for in blocks of text, while the survey has them in hand."""
 
     def look(self, block: Block, found: BlockFindings) -> None: ...
 
@@ -43,6 +40,7 @@ class SurveyJob(SummaryJob):
         tallied = [at for at, choice in choices.items() if choice.strategy.needs_tally]
         moments_suffice = {at for at, choice in choices.items() if not choice.needs_points}
         super().__init__(self._rows.numeric, tallied, moments_suffice)
+        self._are_coarse = len(moments_suffice) == len(choices)
         targets = [at for at in plan.targets if table.storage(at) is not Storage.NESTED]
         self._targets = targets if any(consults_target(plan, at) for at in choices) else []
         unread = {*self._targets} - {*self.numeric}
@@ -51,7 +49,7 @@ class SurveyJob(SummaryJob):
         self._other_targets = sorted(unread - {*self._classes})
         self.numeric = [*self.numeric, *self._other_targets]
         self.reader, self.keeps_numbers = reader, keeps_numbers
-        self.wanted = self._rows.wanted.union(self._targets, *(each.wanted for each in lookouts))
+        self.wanted = self._rows.wanted.union(self._targets)
         self.finds_codes = any(
             choice.has_globs or not choice.must_be_numeric for choice in choices.values()
         )

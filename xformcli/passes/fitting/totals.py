@@ -42,10 +42,10 @@ class _Skipped(NamedTuple):
 class RowLookout:
     def __init__(self, table: Table, rows: FittedRows, na: Sequence[str]) -> None:
         self._table, self._rows, self._na = table, rows, na
-        self.wanted = range(min(len(table.parts[0].names), suspects.COLUMNS_SEEN))
-        text = mostly_text(table, self.wanted, tuple(na))
+        seen = range(min(len(table.parts[0].names), suspects.COLUMNS_SEEN))
+        text = mostly_text(table, seen, tuple(na))
         self._labels = sorted({0, *text})
-        self._numeric = [at for at in self.wanted if at not in text]
+        self._numeric = [at for at in seen if at not in text]
 
     def look(self, block: Block, found: BlockFindings) -> None:
         chosen = self._rows.chosen(block)

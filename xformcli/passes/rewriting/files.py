@@ -11,7 +11,7 @@ from xformcli.formats.destination import Destination
 from xformcli.params import CellType, Params
 from xformcli.passes.rewriting.editor import Editor, match_names
 from xformcli.passes.rewriting.write import Written, write_table, writer_for
-from xformcli.passes.types import find_types
+from xformcli.passes.types import TypeLookout, find_types
 from xformcli.table import Role, Table
 
 
@@ -48,5 +48,5 @@ def _types(
         if field.role not in (Role.NUMBERS, Role.FLAG)
     }
     unsure = [at for at, kind in least.items() if kind is not CellType.STRING]
-    found = find_types(table, unsure, editor.reader, runner)
+    found = find_types(table, TypeLookout(table, unsure), editor.reader, runner)
     return {at: common_type(kind, found.get(at, kind)) for at, kind in least.items()}
