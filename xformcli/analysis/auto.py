@@ -98,8 +98,10 @@ def pick(
         for label, why, evidence in suitable:
             with suppress(DataError):
                 step, options = _fitted(label, trials, knots, goal)
-                why = why or ("" if is_quick else _effect(step, trials))
-                return Pick((step,), refit_text(label, options, summary), why, evidence)
+                if is_quick:
+                    return Pick((step,), "", "")
+                rule, why = refit_text(label, options, summary), why or _effect(step, trials)
+                return Pick((step,), rule, why, evidence)
     raise DataError(
         "its values span more than float64 can transform", "Look for a misplaced value."
     )
@@ -127,7 +129,7 @@ def _effect(step: Step, trials: Trials) -> str:
     if is_normal and label in ("zscore", "log"):
         return "it is close to normal" if label == "zscore" else "its log is close to normal"
     if label in _FOR_TAILS and max(after.kurtosis, 0) < before.kurtosis:
-        is_two = shapes.tail_weights(trials.points)[0] > _HEAVY_TAIL
+        is_two = trials.tail_weights()[0] > _HEAVY_TAIL
         return "it has two heavy tails" if is_two else "it has outliers to pull in"
     if label in _FOR_SKEW and abs(after.skew) < 0.95 * abs(before.skew):
         is_removed = abs(after.skew) < min(0.3, abs(before.skew) / 3)
@@ -146,7 +148,7 @@ def _for_models(trials: Trials) -> Iterator[_Option]:
     if abs(skew) < max(_MILD_SKEW, 2.5 * noise) and kurtosis < max(_MILD_KURTOSIS, 7 * noise):
         yield _Option("zscore", "its shape is mild", f"skew {skew:.2f}, kurtosis {kurtosis:.2f}")
     labels = [*(_FOR_SKEW if skew > 0 else ["boxcox"]), *_FOR_TAILS]
-    if shapes.tail_weights(trials.points)[0] > _HEAVY_TAIL:
+    if trials.tail_weights()[0] > _HEAVY_TAIL:
         labels.sort(key=_FOR_SKEW.__contains__)
     yield from _within(trials, ((label, NEAR_ENOUGH) for label in (*labels, "zscore")))
 
@@ -182,7 +184,7 @@ def _strict_limits(trials: Trials) -> Iterator[tuple[str, float]]:
     if trials.summary.moments.skew > 0:
         yield "log", trials.limit
     fitted_limit = trials.fitted_limit
-    lighter, heavier = shapes.tail_weights(trials.points)
+    lighter, heavier = trials.tail_weights()
     if lighter < 1.5:
         yield "boxcox", fitted_limit
     if lighter > 0.9 and heavier > 1.1:

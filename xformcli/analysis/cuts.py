@@ -18,6 +18,7 @@ from xformcli.summary.points import Points
 _CROWD = 20
 """A value that this many rows share is no one's own, and may be a cut."""
 _LEAST_A_BIN, _DOMINANT_TIE = 5, 0.2
+_TENS = 10 ** np.arange(309.0)
 _QUARTILES, _TAIL_RANKS = np.array([0.25, 0.5, 0.75]), np.array([0.001, 0.003, 0.01])
 
 
@@ -41,7 +42,8 @@ def cut_points(summaries: Sequence[Summary]) -> Iterator[tuple[Floats, Floats, T
             s.values.searchsorted(limits[a:b], side)
             for s, (a, b) in zip(summaries, bounds, strict=True)
         ]
-        return np.concatenate(found) + edges.take(owners)
+        places: Ints = edges[owners] + np.concatenate(found)
+        return places
 
     crowds = np.maximum(_CROWD, rows * [each.blur for each in summaries])
     cuts, is_open = values[places], weights[places] < crowds[owners]
@@ -50,13 +52,16 @@ def cut_points(summaries: Sequence[Summary]) -> Iterator[tuple[Floats, Floats, T
         is_open &= values[places_of(cuts, "left").clip(max=edges[owners + 1] - 1)] == cuts
         if not is_open.any():
             break
-    cuts, _, starts = kept = Points.of(cuts[np.lexsort([cuts, owners])], None, run_starts(owners))
+    if (np.diff(cuts) < 0)[np.diff(owners) == 0].any():  # the tiniest values round up alike
+        cuts = cuts[np.lexsort([cuts, owners])]
+    cuts, _, starts = kept = Points.of(cuts, None, run_starts(owners))
     owners = np.repeat(np.arange(len(summaries)), kept.sizes)
     below = cumulative[places_of(tops(cuts, starts), "right")] - cumulative[edges[owners]]
+    scales = _TENS[[len(str(count)) + 2 for count in rows.tolist()]][owners]
+    shares = np.rint(below / rows[owners] * scales) / scales
     for at, (start, stop) in enumerate(pairwise([*starts.tolist(), len(cuts)])):
-        shares = (below[start:stop] / rows[at]).round(len(str(rows[at])) + 2)
         tie = float(values[heaviest[at]]), float(weights[heaviest[at]] / rows[at])
-        yield cuts[start:stop], shares, Tie(*tie) if is_tied[at] else None
+        yield cuts[start:stop], shares[start:stop], Tie(*tie) if is_tied[at] else None
 
 
 def _places(weights: Floats, cumulative: Floats, edges: Ints, ties: Ints) -> Ints:
@@ -72,7 +77,8 @@ def _places(weights: Floats, cumulative: Floats, edges: Ints, ties: Ints) -> Int
     targets = [_targets(end - start) + start for start, end in pairwise(cumulative[edges].tolist())]
     firsts = np.repeat(edges[:-1], [*map(len, targets)])
     others = np.maximum(cumulative.searchsorted(np.concatenate(targets)) - 1, firsts)
-    return np.unique(np.concatenate([quartiles, near_ties, others], axis=None))
+    places = np.sort(np.concatenate([quartiles, near_ties, others], axis=None))
+    return places[run_starts(places)]
 
 
 @lru_cache(64)
@@ -87,10 +93,10 @@ def _rounder_numbers(values: Floats, starts: Ints) -> Iterator[Floats]:
     """A number just above each value and well short of the next, with ever more digits."""
     room = nearest_gaps(values / 4, starts)
     room = np.where(np.isinf(room), np.abs(values / 4), room)
-    powers = np.maximum(np.floor(np.log10(np.where(room > 0, room, 1))), -290)
+    powers = np.maximum(np.floor(np.log10(np.where(room > 0, room, 1))), -290).astype(np.intp)
     for digits in range(16):
         # Whole powers of ten are exact, so these products and quotients print briefly.
-        up, down = 10 ** np.maximum(powers - digits, 0), 10 ** np.maximum(digits - powers, 0)
+        up, down = (_TENS.take(each, mode="clip") for each in (powers - digits, digits - powers))
         with np.errstate(over="ignore"):
             rounded = (np.floor(values / up * down) + 1) * up / down
         yield rounded

@@ -1,6 +1,7 @@
 """Numbers such as -999, which stand for a missing value."""
 
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,8 @@ _NINES = re.compile(
     r"-?(?=(\D*9){3})9+(\.9+|\.25|[78])?|-[1-8]9{3,}|-9{2,}0*|-(8{3,}|7{3,}|3276[78])"
     r"|-(?P<digit>[1-6])(?P=digit){3,}|-?(9\.9692\d*e\+36|1e\+(20|3[056])|3\.4028\d*e\+38)"
 )
-_LESS_TELLING = re.compile(r"-?9(\.9)?|-?9[89](\.9)?|99[78]|-[1-9]0+|8{3,}|7{3,}|32767|65535")
+_LESS_TELLING = r"-?9(\.9)?|-?9[89](\.9)?|99[78]|-[1-9]0+|8{3,}|7{3,}|32767|65535"
+_PICKED = re.compile(f"{_NINES.pattern}|{_LESS_TELLING}")
 _FREQUENT, _FREQUENT_SHARE, _MOST_AT_AN_END = 3, 0.002, 3
 
 
@@ -31,14 +33,13 @@ def missing_codes(summary: Summary) -> list[Code]:
 
 def _at_one_end(summary: Summary, inward: slice) -> list[Code]:
     values, weights = summary.values[inward], summary.weights[inward]
-    texts = [_spelled(value) for value in values[: min(_MOST_AT_AN_END, len(values) - 2)].tolist()]
-    for count in range(len(texts), 0, -1):
-        codes, rest = texts[:count], values[count:]
+    ends = values[: min(_MOST_AT_AN_END, len(values) - 2)].tolist()
+    picked = list(takewhile(_PICKED.fullmatch, map(_spelled, ends)))
+    is_lone_negative = ends[0] < 0 <= float(values[1]) and ends[0].is_integer()
+    for count in range(len(picked) or is_lone_negative, 0, -1):
+        codes, rest, is_picked = list(map(_spelled, ends[:count])), values[count:], bool(picked)
         are_nines = all(_NINES.fullmatch(each) for each in codes)
-        is_picked = all(_NINES.fullmatch(each) or _LESS_TELLING.fullmatch(each) for each in codes)
         only_negative = values[count - 1] < 0 <= rest[0]
-        if not (is_picked or (only_negative and count == 1 and values[0].is_integer())):
-            continue
         gap, width = abs(rest[0] / 2 - values[count - 1] / 2), abs(rest[-1] / 2 - rest[0] / 2)
         # How far the next few values reach shows what an ordinary gap is at this end.
         stretch = abs(rest[min(len(rest) // 4 + 1, 11)] / 2 - rest[0] / 2)

@@ -1,9 +1,11 @@
 """Recognizing a power law, two heavy tails, and two modes."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
+from xformcli.core.arrays import Floats
 from xformcli.summary.column import Summary
 from xformcli.transforms.quantile.scores import normal_quantiles
 
@@ -14,13 +16,13 @@ _POINTS = 256
 _MODE_RANKS, _TENTH = np.linspace(0.025, 0.975, 39), 4
 
 
-def tail_weights(summary: Summary) -> tuple[float, float]:
+def tail_weights(quantiles_at: Callable[[Floats], Floats]) -> tuple[float, float]:
     """How far the lighter and the heavier tail reach, where a normal's reach 1."""
-    quantiles = summary.quantiles(_TAIL_RANKS)
-    distances = np.abs(quantiles - quantiles[3])
+    quantiles = quantiles_at(_TAIL_RANKS).tolist()
+    distances = [abs(each - quantiles[3]) for each in quantiles]
     if not (distances[2] and distances[4]):
         return 0.0, 0.0
-    reaches = distances[:2].mean() / distances[2], distances[-2:].mean() / distances[4]
+    reaches = sum(distances[:2]) / 2 / distances[2], sum(distances[-2:]) / 2 / distances[4]
     return min(reaches) / _NORMAL_REACH, max(reaches) / _NORMAL_REACH
 
 
@@ -28,12 +30,15 @@ def has_two_modes(summary: Summary) -> bool:
     """Whether some tenth of the rows is spread far more thinly than a tenth on either side."""
     if summary.shares.max() > 0.1:
         return False  # a tie is no mode
-    quantiles = np.interp(_MODE_RANKS, summary.ranks, summary.values)
-    widths = quantiles[_TENTH:] - quantiles[:-_TENTH]
-    below, above = np.minimum.accumulate(widths), np.minimum.accumulate(widths[::-1])[::-1]
-    is_valley = widths > (3 + 15 / math.sqrt(summary.count)) * np.maximum(below, above)
+    quantiles = summary.at_ranks(_MODE_RANKS)
+    widths = (quantiles[_TENTH:] - quantiles[:-_TENTH]).tolist()
     # Values that heap at round numbers leave valleys too, but narrow ones.
-    return bool((is_valley & (widths > (quantiles[-1] - quantiles[0]) / 5)).any())
+    least, ratio = float(quantiles[-1] - quantiles[0]) / 5, 3 + 15 / math.sqrt(summary.count)
+    return any(
+        width > ratio * max(min(widths[: at + 1]), min(widths[at:]))
+        for at, width in enumerate(widths)
+        if width > least
+    )
 
 
 def power_law_exponent(summary: Summary, tolerance: float) -> float | None:

@@ -5,8 +5,6 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-
 from xformcli.analysis import shapes
 from xformcli.core.arrays import Floats
 from xformcli.steps.step import Step, fit_step
@@ -58,15 +56,15 @@ class Trials:
 
     def distance(self, output: Floats) -> float:
         """The root mean square gap, in sd, between an output at the points and normal scores."""
-        return math.sqrt(self.points.average((self._standardized(output) - self._ideal) ** 2))
+        mean, std = self.points.mean_and_std(output)
+        gaps = (output - mean) / (std or 1.0) - self._ideal
+        return math.sqrt(self.points.average(gaps * gaps))
 
     @cached_property
     def _ideal(self) -> Floats:
-        return self._standardized(normal_quantiles(self.points.ranks))
-
-    def _standardized(self, y: Floats) -> Floats:
-        centred: Floats = (y - self.points.average(y)) / (y[-1] - y[0] or 1.0)
-        return centred / (math.sqrt(self.points.average(centred * centred)) or 1.0)
+        scores = normal_quantiles(self.points.ranks)
+        scores -= self.points.average(scores)
+        return scores / (math.sqrt(self.points.average(scores * scores)) or 1.0)
 
     @cached_property
     def power_law(self) -> float | None:
@@ -96,20 +94,19 @@ class Trials:
         if self.summary.min == 0 and not self.summary.is_constant:
             return NAMED_SHIFTS["gap"](self.summary)
         if self.is_quick and plain.distance > NEAR_ENOUGH:
-            return (self._quartiles[0] - self.summary.min) / 2 - self.summary.min
+            return (float(self.points.at_ranks(0.25)) - self.summary.min) / 2 - self.summary.min
         return None
 
     def _rough_shape(self, label: str) -> Given:
         if label == "boxcox":
             return {"lambda": 0.5 if self.summary.moments.skew > 0 else 3.0}
         if label == "arcsinh":
-            low, centre, high = self._quartiles
+            low, centre, high = self.points.at_ranks((0.25, 0.5, 0.75)).tolist()
             return {"loc": centre, "scale": (high - low) / 2}
         return {}
 
-    @cached_property
-    def _quartiles(self) -> list[float]:
-        return [*map(float, np.interp((0.25, 0.5, 0.75), self.points.ranks, self.points.values))]
+    def tail_weights(self) -> tuple[float, float]:
+        return shapes.tail_weights(self.points.at_ranks if self.is_quick else self.points.quantiles)
 
     def _fit(self, label: str, shape: Given) -> Trial | None:
         options = {**OPTIONS[label], **shape}
@@ -118,7 +115,7 @@ class Trials:
             distance = self.distance(transform.forward(self.points.values))
         except (ArithmeticError, ValueError):
             return None
-        return Trial(options, transform, distance) if np.isfinite(distance) else None
+        return Trial(options, transform, distance) if math.isfinite(distance) else None
 
 
 def finish(label: str, options: Given, summary: Summary, found: Transform | None = None) -> Step:

@@ -14,7 +14,7 @@ from xformcli.params.steps import dump_step
 
 
 def to_bytes(params: Params) -> bytes:
-    data = _layout(to_document(params), "") + b"\n"
+    data = _layout(to_document(params)) + b"\n"
     if len(data) > limits.PARAMS_BYTES:
         raise DataError(
             f"the params file would be over the limit of {limits.PARAMS_BYTES >> 20} MB",
@@ -102,26 +102,14 @@ def compact(value: Any) -> bytes:
         return json.dumps(value, default=np.ndarray.tolist, separators=(",", ":")).encode()
 
 
-def _layout(value: Any, indent: str) -> bytes:
+def _layout(value: Any, margin: bytes = b"\n") -> bytes:
     """An entry a line, down to lists of numbers, small objects, and groups."""
-    inner = indent + "  "
-    if isinstance(value, dict) and "key" in value and isinstance(value["key"], list):
-        return compact(value)
-    if isinstance(value, dict) and value:
-        lines = [compact(key) + b": " + _layout(item, inner) for key, item in value.items()]
-        if sum(map(len, lines)) < 90 and not any(b"{" in line for line in lines):
+    inner = margin + b"  "
+    if isinstance(value, dict) and value and not isinstance(value.get("key"), list):
+        lines = [b"%s: %s" % (compact(key), _layout(item, inner)) for key, item in value.items()]
+        if len(joined := b"".join(lines)) < 90 and b"{" not in joined:
             return b"{%s}" % b", ".join(lines)
-        opening, closing = b"{}"
-    elif isinstance(value, list) and value and not isinstance(value[0], str):
-        lines = [_layout(item, inner) for item in value]
-        opening, closing = b"[]"
-    else:
-        return compact(value)
-    margin = b"\n" + inner.encode()
-    return b"%c%s%s\n%s%c" % (
-        opening,
-        margin,
-        (b"," + margin).join(lines),
-        indent.encode(),
-        closing,
-    )
+        return b"{%s%s%s}" % (inner, (b"," + inner).join(lines), margin)
+    if isinstance(value, list) and value and not isinstance(value[0], str):
+        return b"[%s%s%s]" % (inner, (b"," + inner).join(_layout(x, inner) for x in value), margin)
+    return compact(value)

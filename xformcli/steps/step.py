@@ -1,9 +1,10 @@
 """A step: a fitted transform, with standardizing and tails around it."""
 
+import math
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -63,11 +64,12 @@ def fit_step(kind: type[Transform], options: Given, summary: Summary, notify: No
     with _within_float64(kind.name):
         step = Step(kind.fit(summary, given, notify))
         if given["standardize"]:
-            moments = summary.map(step.forward).moments
-            step = replace(step, standardize=ZScore(mean=moments.mean, std=moments.std or 1.0))
-        _check_precision(step, summary, bare=options.get("standardize") is False, notify=notify)
+            mean, std = summary.mean_and_std(step.transform.forward(summary.values))
+            step = Step(step.transform, ZScore(mean=mean, std=std or 1.0))
+        y = _checked_output(step, summary, options.get("standardize") is False, notify)
         if (shape := given["tails"]) != "formula":
-            step = replace(step, tails=Tails.fit(shape, summary, step.forward, step.inverse))
+            tails = Tails.fit(shape, summary, float(y[0]), float(y[-1]), step.inverse)
+            step = Step(step.transform, step.standardize, tails)
     return step
 
 
@@ -85,25 +87,27 @@ def _within_float64(name: str) -> Iterator[None]:
         ) from error
 
 
-def _check_precision(step: Step, summary: Summary, bare: bool, notify: Notify) -> None:
+def _checked_output(step: Step, summary: Summary, bare: bool, notify: Notify) -> Floats:
     """Refuse a step that overflows on the fitted values, or from which they cannot be restored.
 
     `bare` means that the rule turned standardizing off, so a loss of digits can be avoided.
     """
     name, linear = step.transform.name, isinstance(step.transform, Linear)
     x = summary.values[[0, -1]] if linear else summary.values
-    y = step.forward(x)
+    y = step.transform.forward(x)
+    if step.standardize and math.isfinite(step.standardize.std):
+        y = step.standardize.forward(y)
     if not np.isfinite(y).all():
         raise DataError(
             f"{name} overflows on the value {float(x[~np.isfinite(y)][0])!r}",
             "Use arcsinh or quantile, or give milder parameters.",
         )
     if step.transform.merges_values:
-        return
+        return y
     tolerance = INVERSE_TOLERANCE * (np.abs(x) + summary.moments.std)
     lost = ~(np.abs(step.inverse(y) - x) <= tolerance)
     # Any curve merges some neighbours that differ only in their last digits.
-    merged = np.diff(x) * (np.diff(y) <= 0)
+    merged = (x[1:] - x[:-1]) * (y[1:] <= y[:-1])
     if bare:
         lost[1:] |= merged > 1e-4 * tolerance[1:]
     elif not linear and merged.max(initial=0) > 1e-4 * summary.moments.std:
@@ -113,3 +117,4 @@ def _check_precision(step: Step, summary: Summary, bare: bool, notify: Notify) -
             f"{name} with these options would merge distinct values near {float(x[lost][0])!r}",
             "Leave standardize on." if bare else "Let xform fit the parameters, or use quantile.",
         )
+    return y

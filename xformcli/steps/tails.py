@@ -42,20 +42,23 @@ class Tails:
     high: End
 
     @classmethod
-    def fit(cls, shape: str, summary: Summary, forward: Curve, inverse: Curve) -> "Tails":
-        x = summary.values[[0, -1]]
-        y = forward(x)
-        widths = np.where(x == 0, 1.0, np.abs(x))
-        if y[1] > y[0]:
+    def fit(
+        cls, shape: str, summary: Summary, bottom: float, top: float, inverse: Curve
+    ) -> "Tails":
+        """`bottom` and `top` are the outputs at the ends."""
+        low, high = summary.min, summary.max
+        widths = [abs(low) or 1.0, abs(high) or 1.0]
+        if top > bottom:
             # Where the whole output spans less than a unit, its mean slope stands in.
-            unit = min(1.0, y[1] - y[0])
-            widths = np.abs(x - inverse(y + np.array([unit, -unit]))) / unit
-            widths = np.fmax(widths, (x[1] - x[0]) * 1e-12)
-        if not (np.isfinite(widths).all() and widths.all()):
+            unit, least = min(1.0, top - bottom), (high - low) * 1e-12
+            above, below = inverse(np.array([bottom + unit, top - unit])).tolist()
+            widths = [max(least, abs(gap) / unit) for gap in (low - above, high - below)]
+        if not all(0 < width < math.inf for width in widths):
             raise OverflowError
         if shape == WIDE:
-            shape, widths = "linear", (2 * widths).clip(summary.moments.std, sys.float_info.max)
-        return cls(shape, *(End(*map(float, end)) for end in zip(x, y, widths, strict=True)))
+            shape, std = "linear", summary.moments.std
+            widths = [min(max(2 * width, std), sys.float_info.max) for width in widths]
+        return cls(shape, End(low, bottom, widths[0]), End(high, top, widths[1]))
 
     def extend_forward(self, x: Floats, y: Floats) -> Floats:
         """`y`, overwritten where `x` is past either end."""

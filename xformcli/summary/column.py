@@ -1,6 +1,7 @@
 """The mergeable summary of a column. Every fit reads one of these, never the rows."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -45,6 +46,12 @@ class Summary:
         moments = Moments.of(values, weights, float(values[0]), float(values[-1]))
         return cls(values, weights, moments, _all_whole(values))
 
+    def __copy__(self) -> "Summary":
+        """Without what is cached on it."""
+        return Summary(
+            self.values, self.weights, self.moments, self.whole, self.blur, self.unsampled
+        )
+
     def thinned(self, capacity: int) -> "Summary":
         """The same summary on about `capacity` points at most."""
         if len(self.values) <= capacity:
@@ -67,11 +74,11 @@ class Summary:
 
     @property
     def min(self) -> float:
-        return float(self.values[0])
+        return self.values.item(0)
 
     @property
     def max(self) -> float:
-        return float(self.values[-1])
+        return self.values.item(-1)
 
     @property
     def is_constant(self) -> bool:
@@ -85,7 +92,7 @@ class Summary:
     @cached_property
     def ranks(self) -> Floats:
         """The mid-rank of each point: (below + equal/2)/n."""
-        cumulative = np.cumsum(self.weights)
+        cumulative = self.weights.cumsum()
         ranks: Floats = (cumulative - self.weights / 2) / cumulative[-1]
         return ranks
 
@@ -103,14 +110,18 @@ class Summary:
 
     def quantiles(self, shares: ArrayLike) -> Floats:
         """Quantiles that interpolate linearly between rows, as NumPy's do."""
-        ends = np.cumsum(self.weights)
+        ends = self.weights.cumsum()
         firsts = ends - self.weights
         # A tie spans all of its rows; a mean of neighbours stands at their middle.
         spans = np.maximum(self.weights - 1, 0)
-        insets = np.where(self.weights > self.blur * self.count, 0, spans / 2)
-        positions = np.column_stack([firsts + insets, firsts + spans - insets]).ravel()
+        insets = (self.weights <= self.blur * self.count) * (spans / 2)
+        positions = np.array([firsts + insets, firsts + spans - insets]).ravel("F")
         wanted = np.multiply(shares, ends[-1] - 1)
-        return np.asarray(np.interp(wanted, positions, np.repeat(self.values, 2)))
+        return np.asarray(np.interp(wanted, positions, self.values.repeat(2)))
+
+    def at_ranks(self, ranks: Floats | Sequence[float] | float) -> Floats:
+        """Rougher than `quantiles`, and quicker: a tie counts only at its mid-rank."""
+        return np.asarray(np.interp(ranks, self.ranks, self.values))
 
     def shares_at_most(self, limits: Floats) -> Floats:
         cumulative = np.zeros(len(self.values) + 1)
@@ -127,7 +138,15 @@ class Summary:
 
     def average(self, at_points: Floats) -> float:
         # Not a dot product: its last bits change with the number of BLAS threads.
-        return float((at_points * self.shares).sum())
+        return float(np.add.reduce(at_points * self.shares))
+
+    def mean_and_std(self, ascending: Floats) -> tuple[float, float]:
+        """Of a value at each point. They are scaled, so that no square overflows."""
+        unit = math.ldexp(0.5, math.frexp(max(-ascending.item(0), ascending.item(-1)))[1])
+        deviations = ascending / unit
+        deviations -= (origin := deviations.item(len(deviations) // 2))
+        deviations -= (mean := self.average(deviations))
+        return (origin + mean) * unit, math.sqrt(self.average(deviations * deviations)) * unit
 
 
 EMPTY = Summary(np.empty(0), np.empty(0), Moments())

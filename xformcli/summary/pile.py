@@ -64,11 +64,7 @@ class Pile:
         )
         return pile
 
-    def add(
-        self,
-        later: "Pile",
-        numbers: Ints | None,
-    ) -> None:
+    def add(self, later: "Pile", numbers: Ints | None) -> None:
         """`numbers` are our keys for the later pile's."""
 
         def ours(runs: Runs) -> Runs:
@@ -108,12 +104,13 @@ class Pile:
 def _of_points(keys: Ints, points: Points, is_weighted: bool = True) -> _Settled:
     values, weights, starts = points
     lows, highs = values[starts], values[starts + points.sizes - 1]
+    moments = moments_of_runs(values, weights if is_weighted else None, starts, lows, highs)
     if (whole := (lows == np.floor(lows)) & (highs == np.floor(highs))).any():
         whole = np.logical_and.reduceat(values == np.floor(values), starts)
     return _Settled(
         Runs(keys, values, starts),
         weights,
-        moments_of_runs(values, weights if is_weighted else None, starts, lows, highs),
+        moments,
         whole,
         np.zeros(len(keys)),
         np.zeros(len(keys), np.intp),
@@ -127,16 +124,19 @@ def _merged(parts: Sequence[_Settled]) -> _Settled:
         by_value = runs.values[rows].argsort(kind="stable")
         for each in (runs.values[rows], weights[rows]):
             each[:] = each.take(by_value)
-    merged = _of_points(runs.keys, Points.of(runs.values, weights, runs.starts))
-    moments = np.zeros_like(merged.moments)
+    count, points = len(runs.keys), Points.of(runs.values, weights, runs.starts)
+    moments, whole = np.zeros((len(Moments._fields), count)), np.ones(count, bool)
+    blurs, unsampled = np.zeros(count), np.zeros(count, np.intp)
     for part in parts:
         at = np.searchsorted(runs.keys, part.runs.keys)
         moments[:, at] = merge_moments(np.array([moments[:, at], part.moments]))
-        merged.whole[at] &= part.whole
-        merged.blurs[at] = np.maximum(merged.blurs[at], part.blurs)
-        merged.unsampled[at] += part.unsampled
-    # Moments from exact points do not depend on how the rows were split or ordered.
-    return merged._replace(moments=np.where(merged.blurs > 0, moments, merged.moments))
+        whole[at] &= part.whole
+        blurs[at] = np.maximum(blurs[at], part.blurs)
+        unsampled[at] += part.unsampled
+    if not blurs.all():  # moments from exact points do not depend on how the rows were split
+        moments = np.where(blurs > 0, moments, _of_points(runs.keys, points).moments)
+    runs = Runs(runs.keys, points.values, points.starts)
+    return _Settled(runs, points.weights, moments, whole, blurs, unsampled)
 
 
 def _thinned(settled: _Settled, capacity: int) -> _Settled:

@@ -41,14 +41,13 @@ class Points(NamedTuple):
         """In each run of over `capacity` points, neighbours become their mean."""
         # A running sum is slow, and most full-precision columns have no ties.
         is_rows = self.weights.min() == self.weights.max() == 1
-        cumulative = np.arange(1.0, len(self.values) + 1) if is_rows else np.cumsum(self.weights)
-        firsts = _bucket_starts(self, cumulative, capacity)
+        cumulative = np.arange(1.0, len(self.values) + 1) if is_rows else self.weights.cumsum()
+        firsts = _bucket_starts(self, cumulative, is_rows, capacity)
         lasts = firsts + run_sizes(firsts, len(self.values)) - 1
         weights = cumulative.take(lasts)
         weights[1:] = weights[1:] - weights[:-1]
         # Summed as shares of the total, so that nothing overflows.
-        terms = self.weights * (1 / cumulative[-1])
-        terms *= self.values
+        terms = self.values * ((1.0 if is_rows else self.weights) * (1 / cumulative[-1]))
         means = np.add.reduceat(terms, firsts) / (weights / cumulative[-1])
         # Clipping makes a lone point an exact copy.
         values = means.clip(self.values.take(firsts), self.values.take(lasts))
@@ -64,7 +63,7 @@ def _even_cuts(capacity: int) -> int:
     return min(capacity // 5, _MOST_CUTS)
 
 
-def _bucket_starts(points: Points, cumulative: Floats, capacity: int) -> Ints:
+def _bucket_starts(points: Points, cumulative: Floats, is_rows: bool, capacity: int) -> Ints:
     """Where to cut each run into buckets: evenly in rank, and more finely in the tails."""
     (values, weights, starts), sizes = points, points.sizes
     is_long, cuts = sizes > capacity, _even_cuts(capacity)
@@ -78,14 +77,17 @@ def _bucket_starts(points: Points, cumulative: Floats, capacity: int) -> Ints:
     fine_cuts = min(capacity // 4, _MOST_CUTS // 2)
     in_tails = 1 / (1 + total ** (1 - np.arange(fine_cuts) / ((fine_cuts - 1) / 2)))
     for targets in (np.arange(cuts) / (cuts - 1), in_tails):
-        hits = np.searchsorted(cumulative, before + targets * total).clip(first, last)
+        ranks = before + targets * total
+        hits = np.ceil(ranks).astype(np.intp) - 1 if is_rows else cumulative.searchsorted(ranks)
+        hits = hits.clip(first, last)
         is_start[hits] = True
         # A point that spans two targets is a tie, or a row far out: it stays alone.
         is_start[hits[:, 1:][hits[:, 1:] == hits[:, :-1]] + 1] = True
     # Rank jumps at a heavy tie, so the values on either side of it must be real ones.
     heavy = np.full(len(starts), np.inf)
     heavy[is_long] = total[:, 0] * 0.8 / cuts
-    ties = np.flatnonzero(weights > (heavy if len(starts) == 1 else np.repeat(heavy, sizes)))
+    ties = np.flatnonzero(weights > heavy.min())
+    ties = ties[weights[ties] > heavy[starts.searchsorted(ties, "right") - 1]]
     is_start[ties[:, None] + np.arange(-1, 3)] = True
     # Halving each bucket by value cuts at any wide gap inside it.
     is_start = is_start[:-2]

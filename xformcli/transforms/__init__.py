@@ -3,18 +3,21 @@
 A transform's file is imported when it is first used, so that `--help` needs no NumPy.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from xformcli.transforms.shared.base import Transform
 
 
-class Entry(NamedTuple):
+@dataclass
+class Entry:
     location: str
     about: str
 
-    @property
+    @cached_property
     def kind(self) -> "type[Transform]":
         module, _, name = self.location.rpartition(".")
         kind: type[Transform] = getattr(import_module(f"{__name__}.{module}"), name)

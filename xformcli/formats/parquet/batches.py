@@ -33,6 +33,8 @@ def read_group(
     room = min(max(BATCH_BYTES, _LEAST_BYTES_A_COLUMN * len(chunks)), 4 * BATCH_BYTES)
     # A power of two, like the engine's batches, so that those hold no rows but their own.
     rows = 2 ** round(log2(max(group[ROWS] * room / max(size, 1), 1)))
+    if size <= 2 * room:  # not worth a second round of calls
+        rows = max(group[ROWS], 1)
     rows = min(rows, _PEEK_ROWS if peek else BATCH_ROWS)
     pages = sum(min(chunk[SIZE], _PAGE_BYTES) for chunk in chunks.values())
     if pages <= _OPEN_PAGES_BYTES:

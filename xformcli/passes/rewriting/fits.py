@@ -28,11 +28,13 @@ class ColumnFits:
         self._chains = [fit.steps for fit in fits]
         self.fills = [fit.fill for fit in fits]
         self._ranges = _ranges(fits)
+        if not column.groups:
+            return
         self._of_group = np.zeros(len(group_numbers) + 1, np.intp)
         self._of_group[[group_numbers[key] for key in column.groups]] = np.arange(1, len(fits))
         # Fits of one shape are stacked into one whose parameters are arrays.
         alike = defaultdict(list)
-        for number, chain in enumerate(self._chains if column.groups else ()):
+        for number, chain in enumerate(self._chains):
             alike[form_of(chain)].append(number)
         self._stacks = [
             stack([self._chains[each] for each in numbers], np.array)
