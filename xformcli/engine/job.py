@@ -39,8 +39,8 @@ RunAll = Callable[[Sequence[Callable[[], None]]], None]
 class Mergeable(Protocol):
     def merge(self, later: Self, run_all: RunAll) -> None: ...
 
-    def settle(self, run_all: RunAll) -> None:
-        """Shrink to the form that a worker sends back."""
+    def settle(self, run_all: RunAll, is_final: bool) -> None:
+        """Shrink to the form that a worker sends back, or to the final one."""
 
 
 class Sums(list[Any]):
@@ -49,7 +49,7 @@ class Sums(list[Any]):
     def merge(self, later: "Sums", run_all: RunAll) -> None:
         self[:] = map(add, self, later) if self and later else self or later
 
-    def settle(self, run_all: RunAll) -> None:
+    def settle(self, run_all: RunAll, is_final: bool) -> None:
         pass
 
 

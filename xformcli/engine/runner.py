@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import groupby
 from operator import call, itemgetter
+from types import SimpleNamespace
 from typing import Any, Self, TypeVar
 
 from xformcli.core.errors import CellError
@@ -16,7 +17,7 @@ from xformcli.engine.window import available_cores, in_order
 from xformcli.numbers import Numbers
 from xformcli.table import Block, BlockFindings, Chunk, Findings, Part, Place
 
-_BYTES_A_JOB = 12 << 20
+_BYTES_A_JOB, _WORTH_A_THREAD_BYTES = 12 << 20, 400_000
 _RELEASE_EVERY_BYTES = 400 << 20
 T = TypeVar("T")
 R = TypeVar("R")
@@ -58,9 +59,14 @@ class Runner:
     def map(
         self, function: Callable[[T], R], items: Iterable[T], size: Callable[[T], int]
     ) -> Iterator[R]:
-        if self._pool is None:
+        if (pool := self._pool) is None:
             return map(function, items)
-        submit: Any = partial(self._pool.submit, function)  # type: ignore[call-arg]
+
+        def submit(item: T) -> Any:
+            if 0 < size(item) < _WORTH_A_THREAD_BYTES:  # its time goes to Python, and so to the GIL
+                return SimpleNamespace(result=partial(function, item), cancel=lambda: None)
+            return pool.submit(function, item)
+
         futures = in_order(submit, items, 2 * self.jobs, size, self.jobs * _BYTES_A_JOB)
         return (future.result() for future in futures)
 
@@ -115,7 +121,7 @@ class Runner:
         findings, total = Findings(), job.start()
         for state in self.fold_each(job, parts, findings):
             total.merge(state, self.run_all)
-        total.settle(self.run_all)
+        total.settle(self.run_all, is_final=True)
         return total, findings
 
     def fold_each(
@@ -133,7 +139,7 @@ class Runner:
             state = job.start()
             for _, later in states:
                 state.merge(later, self.run_all)
-            state.settle(self.run_all)
+            state.settle(self.run_all, is_final=False)
             yield state
 
     def write_parts(

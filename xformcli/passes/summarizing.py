@@ -78,9 +78,12 @@ class Piles:
             merge_tally(self.tallies[key], counts)
         self.sample = self.sample.merged(later.sample)
 
-    def settle(self, run_all: RunAll) -> None:
-        run_all([partial(pile.settle, self.capacity) for pile in self.of_columns])
-        run_all([partial(pile.settle, self._group_capacity) for pile in self.of_groups.values()])
+    def settle(self, run_all: RunAll, is_final: bool) -> None:
+        """A small part's values are left to wait, to be merged with those of many others."""
+        piles = [(pile, self.capacity) for pile in self.of_columns]
+        piles += ((pile, self._group_capacity) for pile in self.of_groups.values())
+        due = (each for each in piles if is_final or each[0].is_over(self.room))
+        run_all([partial(pile.settle, capacity) for pile, capacity in due])
 
     def survey(self, findings: Findings) -> Survey:
         keys, summaries = list(self.groups), dict[Key, Any]()

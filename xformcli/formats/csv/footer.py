@@ -9,8 +9,6 @@ from xformcli.numbers import is_number
 from xformcli.table import telltales
 from xformcli.table.text import decode
 
-_WINDOW = 1 << 14
-
 
 def outline(cells: Sequence[bytes]) -> str:
     """What a skipped line has in common with its like in a later file, and with no row."""
@@ -29,15 +27,14 @@ def is_plain(outlined: str) -> bool:
     return any(map(str.isdigit, outlined)) and "#" not in outlined
 
 
-def last_records(data: bytes, syntax: Syntax, width: int) -> list[Record]:
-    """The end of the data, from some rows before the last that has the table's width."""
-    window = _WINDOW
+def last_records(data: bytes, syntax: Syntax, width: int, window: int) -> list[Record]:
+    """The last `window` bytes or more, so that two records have the table's width if any do."""
     while True:
         start = last_row_end(data, len(data) - window, syntax) if len(data) > window else 0
         records = list(readable_records(data, syntax, start))
-        if not start or any(len(each.cells) == width and not each.is_blank for each in records):
+        if not start or sum(len(x.cells) == width and not x.is_blank for x in records) > 1:
             return records if records and records[-1].end == len(data) else []
-        window *= 8
+        window *= 4
 
 
 def remembered_start(records: Sequence[Record], outlines: Collection[str]) -> int | None:

@@ -154,9 +154,10 @@ class CsvChunk(Chunk):
         return Block(self, rows, cells, grid.blank_lines, remarks, skipped, self.cells)
 
     def make_memo(self) -> Grid | None:
-        """Where each stretch of wanted columns lies, which spares a writer the search."""
-        wanted = {*(self.wanted or ())}
-        edges = (wanted ^ {at - 1 for at in wanted}) - {-1} | {len(self.part.names) - 1}
+        """Where the wanted stretches end, or else every column. It spares a writer the search."""
+        edges = set(range(width := len(self.part.names)))
+        if self.wanted is not None:
+            edges &= {*self.wanted} ^ {at - 1 for at in self.wanted} | {width - 1}
         return self.grid.narrowed(sorted(edges)) if self.grid.data is self.data else None
 
     def grid_with(self, starts: Iterable[int]) -> Grid:
@@ -211,13 +212,14 @@ class CsvChunk(Chunk):
             ]
             remark = f"{counted(skip, 'line')} skipped at the end"
             return data[:end], [remark], [footer.outline(each.cells) for each in lines]
-        tail, model = footer.last_records(data, syntax, layout.width), [b""] * layout.width
-        start = footer.note_start(data, tail, next(iter(layout.first_rows), model))
+        outlines = options.skipped_at_fit.outlines if options.skipped_at_fit else ()
+        tail = footer.last_records(data, syntax, layout.width, 1 << (14 if outlines else 10))
+        start = footer.note_start(data, tail, next(iter(layout.first_rows), [b""] * layout.width))
         if start is not None and self.is_first and not data[:start].strip():
             start = None  # with no row above them, the lines may be the table itself
-        if options.skipped_at_fit and options.skipped_at_fit.outlines:
+        if outlines:
             above = [each for each in tail if start is None or each.start < start]
-            remembered = footer.remembered_start(above, options.skipped_at_fit.outlines)
+            remembered = footer.remembered_start(above, outlines)
             start = start if remembered is None else remembered
         if start is None:
             return data, [], []

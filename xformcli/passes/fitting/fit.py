@@ -62,7 +62,7 @@ def fit(
     )
     suspicious = not (table.has_types or request.as_is)
     row_lookouts = [RowLookout(table, FittedRows(plan, reader), every_na)] if suspicious else []
-    plan, survey = _survey(table, plan, reader, runner, [type_lookout, *row_lookouts], bool(output))
+    plan, survey = _survey(table, plan, reader, runner, [type_lookout, *row_lookouts], output)
     findings = survey.findings
     for lookout in row_lookouts:
         lookout.refuse(findings)
@@ -123,15 +123,20 @@ def _survey(
     reader: NumberReader,
     runner: Runner,
     lookouts: Sequence[Lookout],
-    will_write: bool,
+    output: Destination | None,
 ) -> tuple[Plan, Survey]:
     """Survey and decide; and survey again if that changes a column's kind or the dropped rows."""
     strategies = {choice.strategy for choice in plan.choices.values()}
-    reads_again = will_write or bool(strategies & {missing.AUTO, missing.REGRESSION})
-    survey = survey_table(table, plan, reader, runner, lookouts, reads_again)
+    reads_again = bool(output or strategies & {missing.AUTO, missing.REGRESSION})
+    is_converted = bool(output and output.needs_types and not table.has_types)
+
+    def surveyed(each: Plan) -> Survey:
+        return survey_table(table, each, reader, runner, lookouts, reads_again, is_converted)
+
+    survey = surveyed(plan)
     if reader.doubt_points_after(survey.findings):
         runner.forget_numbers()
-        survey = survey_table(table, plan, reader, runner, lookouts, reads_again)
+        survey = surveyed(plan)
     if plan.conditions and not survey.findings.rows_chosen:
         conditions = " and ".join(map(quote, plan.request.fit_where))
         raise DataError(f"--fit-where: no row meets {conditions}")
@@ -144,7 +149,7 @@ def _survey(
 
     retyped = any(each.is_text != plan.choices[at].is_text for at, each in decided.choices.items())
     if retyped or dropping(decided) != dropping(plan):
-        survey = survey_table(table, decided, reader, runner, lookouts, reads_again)
+        survey = surveyed(decided)
     return decided, survey
 
 

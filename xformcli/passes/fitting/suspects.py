@@ -18,6 +18,8 @@ from xformcli.table import Block, Table, buffers, telltales
 from xformcli.table.text import decode, encode
 
 COLUMNS_SEEN, _ROWS_SEEN = 40, 100
+_WORTH_COMPILING = 100
+"""Labels. Arrow is far quicker than `re`, but compiles a pattern anew for each call."""
 _AS_IS = "or --as-is if it is data."
 # Units that read as numbers: £000, 1e-3.
 _SCALE = re.compile(rb"[^\w.,-]+000s?|1[eE]-?\d")
@@ -172,7 +174,11 @@ def labelled_rows(block: Block, position: int, pattern: str, name: bytes = b"") 
         may_match |= wanted.take(pairs[places.clip(0, len(pairs) - 1)] | 0x2020)
     rows = np.flatnonzero(may_match & (np.diff(offsets) > 0))
     coded = pc.dictionary_encode(cells.take(buffers.from_numbers(rows)))
-    matches = buffers.to_mask(pc.match_substring_regex(coded.dictionary, pattern))
+    if len(coded.dictionary) < _WORTH_COMPILING:
+        found = map(re.compile(pattern.encode()).search, coded.dictionary.to_pylist())
+        matches = np.array([*map(bool, found)], bool)
+    else:
+        matches = buffers.to_mask(pc.match_substring_regex(coded.dictionary, pattern))
     matches |= buffers.to_mask(pc.equal(coded.dictionary, buffers.scalar(name)))
     labelled: Ints = rows[matches[buffers.view(coded.indices, np.int32)]]
     return labelled

@@ -17,7 +17,7 @@ from xformcli.passes.fitting.rows import FittedRows
 from xformcli.table import WHOLE_ROWS, Block, BlockFindings, Findings, Seen, Table, telltales
 from xformcli.table.text import cell_text, encode
 
-_ANY_LABEL = f"{telltales.TOTAL}|{telltales.NOTE}"
+_ANY_LABEL = f"{telltales.TOTAL}|{telltales.NOTE.removeprefix('(?i)')}"
 _LABEL_COLUMNS, _MOST_TOTALS, _ROUNDING = 3, 200, 0.005
 _ROUNDED_FROM = 20
 """A total of rounded rows may be out by one, which in smaller figures would be chance."""
