@@ -1,7 +1,7 @@
 """Where each cell of a CSV chunk lies, found with NumPy and without copying a byte."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,14 +15,15 @@ from xformcli.formats.csv.bits import Bits
 from xformcli.formats.csv.cutting import Syntax, quote_runs
 from xformcli.table import buffers
 
+Offsets = NDArray[np.int32]
 _QUOTE, _LF, _CR = b'"\n\r'
 
 
 class Grid(NamedTuple):
     data: bytes
-    starts: NDArray[np.integer]
+    starts: Offsets
     """Of each row."""
-    ends: NDArray[np.integer]
+    ends: Offsets
     """For each row and column, the position of the separator or line end after the cell."""
     lines: int
     blank_lines: int
@@ -31,18 +32,8 @@ class Grid(NamedTuple):
     has_quotes: bool
     has_backslashes: bool
     """Whether a quote inside a cell is written \\", as Spark does."""
-    places: Mapping[int, int] | None = None
-    """Where `ends` has only some columns: the place of each."""
 
-    def narrowed(self, columns: Sequence[int]) -> "Grid":
-        """With only these columns' ends and without the data, so that it can be kept."""
-        starts, ends = self.starts.astype(np.int32), self._ends_of(columns).astype(np.int32, "F")
-        places = {column: place for place, column in enumerate(columns)}
-        return self._replace(data=b"", starts=starts, ends=ends, places=places)
-
-    def _ends_of(self, columns: Sequence[int]) -> NDArray[np.integer]:
-        if self.places is not None:
-            columns = [self.places[column] for column in columns]
+    def _ends_of(self, columns: Sequence[int]) -> Offsets:
         first, last = columns[0], columns[-1]
         are_neighbours = last - first == len(columns) - 1
         return self.ends[:, first : last + 1] if are_neighbours else self.ends[:, columns]
@@ -51,12 +42,12 @@ class Grid(NamedTuple):
         """The data itself, as cells that begin at these columns of each row, in ascending order."""
         offsets = np.empty(len(self.starts) * len(firsts) + 1, np.int32)
         for at, column in enumerate(firsts):
-            before = self._ends_of([column - 1])[:, 0] if column else self.starts
-            np.add(before, column > 0, out=offsets[at : -1 : len(firsts)], casting="unsafe")
+            before = self.ends[:, column - 1] if column else self.starts
+            np.add(before, column > 0, out=offsets[at : -1 : len(firsts)])
         offsets[-1] = len(self.data)
         return buffers.from_offsets(offsets, self.data)
 
-    def bounds(self, positions: Sequence[int]) -> NDArray[np.int32]:
+    def bounds(self, positions: Sequence[int]) -> Offsets:
         """For each row and each of these columns: where the cell starts, and where it ends."""
         bounds, rest = (
             np.empty((len(self.starts), len(positions), 2), np.int32),
@@ -64,10 +55,10 @@ class Grid(NamedTuple):
         )
         bounds[:, :rest, 0], bounds[:, :, 1] = self.starts[:, None], self._ends_of(positions)
         if before := [at - 1 for at in positions[rest:]]:
-            np.add(self._ends_of(before), 1, out=bounds[:, rest:, 0], casting="unsafe")
+            np.add(self._ends_of(before), 1, out=bounds[:, rest:, 0])
         return bounds
 
-    def between(self, bounds: NDArray[np.int32], valid: Mask) -> pa.Array:
+    def between(self, bounds: Offsets, valid: Mask) -> pa.Array:
         """The cells that `bounds` marks, column after column."""
         # They alternate with the bytes between them, in an array over the data itself.
         step = 2 * bounds.shape[1]
@@ -137,8 +128,10 @@ def find_grid(data: bytes, syntax: Syntax, width: int, skips_bare_rows: bool = T
             ends = ends[np.repeat(~is_blank, widths)]
             starts, widths = starts[~is_blank], widths[~is_blank]
         if (widths == width).all():
-            rows = starts, ends.reshape(-1, width), bits.count(line_ends)
-            return Grid(data, *rows, blanks, first_bare, has_quotes, has_backslashes)
+            rows = starts.astype(np.int32), ends.astype(np.int32).reshape(-1, width)
+            return Grid(
+                data, *rows, bits.count(line_ends), blanks, first_bare, has_quotes, has_backslashes
+            )
     return None
 
 

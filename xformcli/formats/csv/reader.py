@@ -1,6 +1,6 @@
 """Reading CSV: chunks are cut at row ends, and a worker finds the cells of each."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -87,9 +87,7 @@ class CsvPart(Part):
                     held = data
                     continue
                 lines.append(data)
-                yield CsvChunk(
-                    self, wanted, peek, data, lines, len(lines) - 1, read - reported, is_last
-                )
+                yield CsvChunk(self, peek, data, lines, len(lines) - 1, read - reported, is_last)
                 reported = read
         except cutting.RowTooLong:
             raise row_too_long(self.name, _total([*lines, held]) + 1) from None
@@ -125,7 +123,6 @@ class CsvPart(Part):
 @dataclass
 class CsvChunk(Chunk):
     part: CsvPart
-    wanted: Wanted
     is_peek: bool
     data: bytes
     lines: list[int | bytes]
@@ -139,39 +136,28 @@ class CsvChunk(Chunk):
 
     def decode(self) -> Block:
         _, remarks, skipped = self._without_footer
-        grid, skipped = self.grid_with(()), [*self.part.layout.skipped, *skipped]
+        grid, skipped = self.grid, [*self.part.layout.skipped, *skipped]
         self.lines[self.number] = grid.lines
         rows = len(grid.starts)
         at_once, width = max(_CELLS_A_CUT // max(rows, 1), 1), len(self.part.names)
 
         @cache
         def lot(first: int) -> pa.Array:
-            return self.cells(range(first, min(first + at_once, width)))
+            return grid.cells(range(first, min(first + at_once, width)))
 
         def cells(position: int) -> pa.Array:
             return lot(position - position % at_once).slice(position % at_once * rows, rows)
 
-        return Block(self, rows, cells, grid.blank_lines, remarks, skipped, self.cells)
+        return Block(self, rows, cells, grid.blank_lines, remarks, skipped, grid.cells)
 
     def make_memo(self) -> Grid | None:
-        """Where the wanted stretches end, or else every column. It spares a writer the search."""
-        edges = set(range(width := len(self.part.names)))
-        if self.wanted is not None:
-            edges &= {*self.wanted} ^ {at - 1 for at in self.wanted} | {width - 1}
-        return self.grid.narrowed(sorted(edges)) if self.grid.data is self.data else None
-
-    def grid_with(self, starts: Iterable[int]) -> Grid:
-        """One that knows where these columns start, and so where those before them end."""
-        if self.memo and all(at - 1 in self.memo.places for at in starts if at):
-            return self.memo._replace(data=self.data)  # type: ignore[no-any-return]
-        return self.grid
-
-    def cells(self, positions: Sequence[int], as_written: bool = False) -> pa.Array:
-        grid = self.grid_with(at + step for at in positions for step in (0, 1))
-        return grid.cells(positions, as_written)
+        """Where the cells lie, which spares a later pass the search."""
+        return self.grid._replace(data=b"") if self.grid.data is self.data else None
 
     @cached_property
     def grid(self) -> Grid:
+        if isinstance(self.memo, Grid):
+            return self.memo._replace(data=self.data)
         part, data = self.part, self._without_footer[0]
         syntax, width, named = part.layout.dialect.syntax, part.layout.width, len(part.names)
         strict, options = Syntax(syntax.delimiter), part.options
@@ -234,8 +220,9 @@ class CsvChunk(Chunk):
         return _total(self.lines[: self.number])
 
     def line_of(self, row: int, rows: int) -> int | None:
-        grid = self.grid_with(())
-        return self._lines_before + (row if rows == grid.lines else _line_at(grid, row)) + 1
+        return (
+            self._lines_before + (row if rows == self.grid.lines else _line_at(self.grid, row)) + 1
+        )
 
     def lines_from(self, line: int) -> int:
         return self._lines_before + len(self.data.rstrip(b"\r\n").splitlines()) - line + 1

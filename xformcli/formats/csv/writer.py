@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from xformcli.core.errors import DataError
 from xformcli.formats.csv.cutting import ALIGNED
+from xformcli.formats.csv.grid import Grid
 from xformcli.formats.csv.layout import Dialect
 from xformcli.formats.csv.reader import CsvChunk, CsvPart
 from xformcli.formats.csv.records import quoted
@@ -82,11 +83,11 @@ class CsvWriter:
         return mark + line if self._dialect.has_header else mark
 
     def _lines(self, edits: Edits) -> Any:
-        chunk, source, newline = edits.block.chunk, None, self._dialect.newline
+        chunk, grid, newline = edits.block.chunk, None, self._dialect.newline
         if isinstance(chunk, CsvChunk) and chunk.part.layout.dialect.syntax[0] == self._delimiter:
-            source = None if chunk.part.placement.order else chunk
-        slots = list(self._slots(edits, len(chunk.part.names) if source else 0))
-        offsets, data = buffers.offsets_and_data(self._filled(slots, edits, source))
+            grid = None if chunk.part.placement.order else chunk.grid
+        slots = list(self._slots(edits, len(chunk.part.names) if grid else 0))
+        offsets, data = buffers.offsets_and_data(self._filled(slots, edits, grid))
         data, ends = (
             data if data.flags.writeable else data.copy(),
             offsets[1:].reshape(-1, len(slots)),
@@ -116,28 +117,25 @@ class CsvWriter:
             position = start + len(run) if follows_copy else position
         yield Slot(Role.PATCH if self._dialect.newline[1:] else None, position)
 
-    def _filled(self, slots: Sequence[Slot], edits: Edits, source: CsvChunk | None) -> pa.Array:
+    def _filled(self, slots: Sequence[Slot], edits: Edits, grid: Grid | None) -> pa.Array:
         rows, numbers = edits.block.rows, buffers.from_cells([])
         if runs := [slot.fields for slot in slots if slot.role is Role.NUMBERS]:
             columns: list[Any] = [edits.values[at] for run in runs for at in run]
             numbers = format_rows(columns, self._delimiter, self._mark.encode(), [*map(len, runs)])
         lines = spread(numbers, slots, Role.NUMBERS, rows)
-        if others := [
-            self._joined(each, edits, source) for each in slots if each.role is Role.PATCH
-        ]:
+        if others := [self._joined(each, edits, grid) for each in slots if each.role is Role.PATCH]:
             pieces = others[0]
             if others[1:]:
                 pieces = buffers.transposed(pa.concat_arrays(others), len(others))
             lines = overlay(lines, spread(pieces, slots, Role.PATCH, rows), slots, Role.PATCH)
-        if source:
-            starts = [slot.start for slot in slots]
-            lines = overlay(lines, source.grid_with(starts).stretches(starts), slots, Role.COPY)
+        if grid:
+            lines = overlay(lines, grid.stretches([slot.start for slot in slots]), slots, Role.COPY)
         return lines
 
-    def _joined(self, slot: Slot, edits: Edits, source: CsvChunk | None) -> pa.Array:
+    def _joined(self, slot: Slot, edits: Edits, grid: Grid | None) -> pa.Array:
         if not slot.fields:
             return pa.repeat(buffers.scalar(self._dialect.newline[1:]), edits.block.rows)
-        cells = [self._cells(at, edits, source) for at in slot.fields]
+        cells = [self._cells(at, edits, grid) for at in slot.fields]
         joints = buffers.scalar(b""), buffers.scalar(self._delimiter)
         return pc.binary_join_element_wise(*cells, *joints, null_handling="replace")
 
@@ -157,14 +155,14 @@ class CsvWriter:
         for (role, _), run in groupby(range(len(keys)), keys.__getitem__):
             yield role, list(run)
 
-    def _cells(self, position: int, edits: Edits, source: CsvChunk | None) -> pa.Array:
+    def _cells(self, position: int, edits: Edits, grid: Grid | None) -> pa.Array:
         field, values, part = self._fields[position], edits.values.get(position), edits.block.part
         if isinstance(values, np.ndarray):
             if field.role is Role.FLAG:
                 return text.as_text(buffers.from_numbers(values.view(np.uint8)))
             return self._quoted(format_fills(values, self._mark, keeps_zero=True))  # type: ignore[arg-type]
-        if source and field.source < len(part.names):
-            cells = source.cells([field.source], as_written=True)
+        if grid and field.source < len(part.names):
+            cells = grid.cells([field.source], as_written=True)
         else:
             cells = self._quoted(text.as_text(edits.block.cells(field.source)))
         if not isinstance(values, Patch) or not values.where.any():

@@ -128,10 +128,9 @@ def _survey(
     """Survey and decide; and survey again if that changes a column's kind or the dropped rows."""
     strategies = {choice.strategy for choice in plan.choices.values()}
     reads_again = bool(output or strategies & {missing.AUTO, missing.REGRESSION})
-    is_converted = bool(output and output.needs_types and not table.has_types)
 
     def surveyed(each: Plan) -> Survey:
-        return survey_table(table, each, reader, runner, lookouts, reads_again, is_converted)
+        return survey_table(table, each, reader, runner, lookouts, reads_again)
 
     survey = surveyed(plan)
     if reader.doubt_points_after(survey.findings):

@@ -34,7 +34,6 @@ class SurveyJob(SummaryJob):
         reader: NumberReader,
         lookouts: Sequence[Lookout],
         keeps_numbers: bool,
-        keeps_cells: bool,
     ) -> None:
         self._plan, self._rows, self._lookouts = plan, FittedRows(plan, reader), lookouts
         choices = plan.choices
@@ -50,7 +49,7 @@ class SurveyJob(SummaryJob):
         self._other_targets = sorted(unread - {*self._classes})
         self.numeric = [*self.numeric, *self._other_targets]
         self.reader, self.keeps_numbers = reader, keeps_numbers
-        self.wanted = None if keeps_cells else self._rows.wanted.union(self._targets)
+        self.wanted = self._rows.wanted.union(self._targets)
         self.finds_codes = any(
             choice.has_globs or not choice.must_be_numeric for choice in choices.values()
         )
@@ -96,9 +95,7 @@ def survey_table(
     runner: Runner,
     lookouts: Sequence[Lookout] = (),
     keeps_numbers: bool = False,
-    keeps_cells: bool = False,
 ) -> Survey:
-    """The last two say what a later pass will want of text: these numbers, and every cell."""
-    job = SurveyJob(table, plan, reader, lookouts, keeps_numbers, keeps_cells)
+    job = SurveyJob(table, plan, reader, lookouts, keeps_numbers)
     piles, findings = runner.fold(job, table.parts)
     return piles.survey(findings)
