@@ -1,5 +1,7 @@
 """Which columns a glob takes, and that its output is ready for a model."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,3 +63,23 @@ def test_identifiers_are_told_by_their_names():
     others = ["sample_size", "cases", "number_of_orders", "NO", "paid", "subjects", "call_number"]
     table = pd.DataFrame({name: RNG.integers(0, 500, 100) for name in identifiers + others})
     assert list(xformcli.fit(table).columns) == others
+
+
+def test_identifiers_are_told_in_a_table_of_many_batches():
+    rows = np.arange(600_000)
+    frame = pd.DataFrame({"n": rows, "customer_id": rows * 7 % 100_003, "x": rows / 3})
+    fitted = xformcli.fit(frame, "zscore")
+    assert fitted.passed_over == {"n": "identifier", "customer_id": "identifier"}
+
+
+@pytest.mark.parametrize(("rows", "others"), [(400_000, 0), (20_000, 400)])
+def test_a_code_for_missing_is_told_in_a_thinned_summary(rows, others):
+    amounts = np.random.default_rng(0).uniform(0, 2e5, rows).round(2)
+    amounts[::20] = -999
+    frame = pd.DataFrame({"amount": amounts, **{f"x{at}": 0.5 for at in range(others)}})
+    with warnings.catch_warnings(record=True) as doubts:
+        warnings.simplefilter("always")
+        notices = xformcli.fit(frame, "zscore").notices
+    said = [*notices, *(str(each.message) for each in doubts)]
+    assert any("-999 looks like a code for missing" in each for each in said)
+    assert doubts or others

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from xformcli.formats.arrow import column_types
 from xformcli.formats.csv import bits, cutting
 from xformcli.formats.csv import reader as csv_reader
 from xformcli.formats.csv.cutting import Syntax, cut_rows
+from xformcli.formats.csv.writer import CsvWriter
 from xformcli.numbers.printing import format_rows
 from xformcli.table import Convention, buffers
 
@@ -165,3 +167,78 @@ def test_the_quick_test_of_a_type_agrees_with_the_patterns(texts):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(column_types, "_plain_type", lambda _: None if any(texts) else quick)
         assert column_types.type_of(cells, plain, False) is quick
+
+
+@given(
+    st.lists(st.sampled_from(["copy", "new", "fill", "gone"]), min_size=1, max_size=7),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from(["", "_z"]),
+    st.integers(1, 200),
+)
+def test_any_order_of_kept_new_and_removed_columns(
+    tmp_path_factory, roles, line_end, suffix, block_bytes
+):
+    roles = [*roles[:3], "new", *roles[3:]]
+    names = ["x" if at == min(len(roles) - 1, 3) else f"c{at}" for at in range(len(roles))]
+    rows = [
+        ["" if (row + at) % 3 == 0 else f"{row}.5" for at in range(len(roles))] for row in range(9)
+    ]
+    for row in rows:
+        row[names.index("x")] = "2.25"
+    text = "".join(
+        ",".join(row) + line_end * (1 + at % 4 // 3) for at, row in enumerate([names, *rows])
+    )
+    rules = {"new": ("-t", "zscore:mean=0,std=1"), "fill": ("-m", "constant:value=7")}
+    rules["gone"] = ("-m", "drop-column")
+    flags = [
+        w
+        for n, role in zip(names, roles, strict=True)
+        if role in rules and n != "x"
+        for w in (*rules[role], n)
+    ]
+    expected = []
+    for name, role, *cells in zip(names, roles, *rows, strict=True):
+        if role == "copy" or (suffix and role != "gone"):
+            expected.append([name, *cells])
+        if role in ("new", "fill"):
+            expected.append([name + suffix, *(cell or "7" * (role == "fill") for cell in cells)])
+    folder = tmp_path_factory.mktemp("slots")
+    written = run_in_small_blocks(folder, text, block_bytes, *flags, f"--suffix={suffix}")
+    assert written == "".join(",".join(row) + line_end for row in zip(*expected, strict=True))
+
+
+@pytest.mark.parametrize("ending", ["", "\n"])
+@pytest.mark.parametrize("block_bytes", [20, 1000])
+def test_a_fault_is_placed_on_its_line(tmp_path, capfd, ending, block_bytes):
+    text = "x,note\n" + '1.5,"two\nlines"\n' + "2.5,a\n" * 20 + "oops,b" + ending
+    with pytest.raises(AssertionError):
+        run_in_small_blocks(tmp_path, text, block_bytes)
+    assert "row 22 (line 24)" in capfd.readouterr().err
+
+
+def test_a_row_of_spaces_and_separators_is_written_as_a_row(shell):
+    shell("fit -t sqrt x --suffix _s -p p.json -o out.csv", "x\n1\n \n4\n")
+    assert (shell / "out.csv").read_text() == 'x,x_s\n1,1.0\n" ",\n4,2.0\n'
+    assert len(shell("invert -p p.json out.csv").rows) == 4
+
+
+@pytest.mark.parametrize("keeps_its_stamp", [False, True])
+def test_text_that_changes_after_the_survey_is_never_spliced(tmp_path, capfd, keeps_its_stamp):
+    source = tmp_path / "in.csv"
+    source.write_text("x,note\n" + "1.5,aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa\n" * 20_000)
+    before, encode = source.stat(), CsvWriter.encode
+
+    def overwriting(writer, edits):
+        with source.open("r+") as file:
+            file.write("x,note\n" + "2.5,bbb\n" * 100_000)
+        if keeps_its_stamp:
+            os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
+        return encode(writer, edits)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(csv_reader, "BLOCK_BYTES", 50_000)
+        patch.setattr(CsvWriter, "encode", overwriting)
+        out = tmp_path / "out.csv"
+        assert main(["fit", str(source), "-t", "sqrt", "x", "-j1", "-o", str(out)]) == 1
+    assert "changed while xform was reading it" in capfd.readouterr().err
+    assert not out.exists()

@@ -1,5 +1,6 @@
 """Decimal marks, units and codes for missing: `apply` reads as `fit` read."""
 
+import json
 import re
 
 import numpy as np
@@ -10,6 +11,8 @@ import pytest
 from support import OneColumn
 
 import xformcli
+from xformcli.cli import main
+from xformcli.passes import types
 
 AS_READ = "-t zscore:mean=0,std=1 x -p p.json"
 
@@ -234,6 +237,32 @@ def test_a_late_code_gives_the_same_params_whatever_the_output(shell):
         shell(f"fit in.csv -t zscore x -o {output}")
     assert shell.params("a.csv.xform.json") == shell.params("a.parquet.xform.json")
     assert pq.read_table(shell / "a.parquet")["c"][-1].as_py() == "007"
+
+
+def test_a_large_table_is_searched_for_types_only_if_they_may_be_needed(tmp_path, monkeypatch):
+    monkeypatch.setattr(types, "_ALWAYS_SEARCHED_BYTES", 0)
+    source, params = tmp_path / "in.csv", tmp_path / "p.json"
+    source.write_text("x,c\n" + "1.5,7\n2.5,8\n" * 20_000 + "3,0.5\n")
+    typed, text = (["-o", str(tmp_path / name)] for name in ("a.parquet", "a.csv"))
+    for output, kind in ((typed, "float64"), (["--params-only"], "float64"), (text, "int64")):
+        assert (
+            main(["fit", str(source), "-q", "-t", "zscore", "x", "-p", str(params), *output]) == 0
+        )
+        assert json.loads(params.read_text())["csv"]["types"] == {"c": kind}
+    assert main(["apply", str(source), "-q", "-p", str(params), *typed]) == 0
+    assert pq.read_table(typed[1])["c"][-1].as_py() == 0.5
+
+
+@pytest.mark.parametrize("late", ["007.5", '"2.5"', "NA", " 2.5", ""])
+def test_a_late_spelling_is_read_as_an_early_one_is(shell, late):
+    rows = ["1.5,2.5,3.25"] * 3000 + ["4.5,1.25,0.5"] * 3000
+    fits = []
+    for at in (0, len(rows)):
+        text = "\n".join(["a,b,c", *rows[:at], f"1.5,{late},2.5", *rows[at:], ""])
+        shell("fit -t zscore * -p p.json --params-only", text)
+        fits.append(shell.params()["columns"])
+    assert fits[0] == fits[1]
+    assert list(fits[0]) == (["a", "c"] if late == "007.5" else ["a", "b", "c"])
 
 
 def test_a_kept_column_goes_to_parquet_as_numbers_and_nulls(shell):

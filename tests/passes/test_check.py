@@ -327,3 +327,28 @@ def test_damaged_group_counts_are_refused(rng, damage):
     params["columns"]["x"]["profile"]["groups"] |= damage
     with pytest.raises(ParamsError, match=r"profile\.groups"):
         from_bytes(json.dumps(params).encode())
+
+
+def test_a_cycle_in_the_rows_of_groups_is_not_drift():
+    rows = np.arange(300_000)
+    frame = pd.DataFrame({"site": rows % 4, "hour": rows // 4 % 24})
+    params = stored(frame, by="site")
+    assert check(params, frame)["passed"]
+    assert check(params, frame[:9600])["passed"]
+
+
+def test_a_columns_profile_does_not_depend_on_its_neighbours(rng):
+    frame = pd.DataFrame({
+        "zeros": np.where(rng.random(500) < 0.6, 0, rng.lognormal(size=500)),
+        "constant": 3.0,
+        "tiny": rng.normal(size=500) * 1e-300,
+        "empty": np.nan,
+        "capped": rng.normal(size=500).clip(max=0),
+        "whole": rng.integers(0, 2000, 500),
+    })  # fmt: skip
+    together = stored(frame, "minmax")["columns"]
+    for name in frame:
+        profile = together[name]["profile"]
+        assert profile == stored(frame[[name]], "minmax")["columns"][name]["profile"]
+        shares = [(frame[name] <= cut).mean() for cut in profile.get("values", [])]
+        np.testing.assert_allclose(profile.get("shares", []), shares, atol=1e-5)

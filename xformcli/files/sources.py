@@ -44,16 +44,21 @@ class Source(ABC):
 
     def check_unchanged(self) -> None:
         """Every pass must see the bytes that the first one saw."""
+        self.check_file()
+
+    def check_file(self) -> None:
+        """As much of that check as costs no request."""
         if status := self.identity():
             self._check_version((status.st_ino, status.st_size, status.st_mtime_ns))
 
     def _check_version(self, version: object) -> None:
         self._version = self._version or version
         if version != self._version:
-            raise DataError(
-                f"{printable(self.name)} changed while xform was reading it",
-                "Run again once it is complete, or work on a copy.",
-            )
+            raise self.changed()
+
+    def changed(self) -> DataError:
+        problem = f"{printable(self.name)} changed while xform was reading it"
+        return DataError(problem, "Run again once it is complete, or work on a copy.")
 
     @contextmanager
     def explaining_errors(self) -> Iterator[None]:

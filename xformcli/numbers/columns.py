@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from xformcli.core.arrays import Floats, Ints, Mask, run_starts
+from xformcli.core.arrays import Floats, Mask
 from xformcli.numbers.spelling import (
     BARE,
     COMMA,
@@ -23,8 +23,10 @@ from xformcli.numbers.spelling import (
 )
 from xformcli.numbers.tokens import MissingTokens
 from xformcli.table import buffers, storage_of, text
+from xformcli.table.lots import Lot
 
-_EXACT_DIGITS, _SAMPLE = 16, 256
+_EXACT_DIGITS = 16
+_SCATTERED = np.arange(256) * (math.sqrt(5) - 1) / 2 % 1
 # How an accounting format writes zero.
 _PADDED_DASH, _EXCEL_DASH = re.compile(rb" *- +"), re.compile(rb" -   ")
 
@@ -58,20 +60,12 @@ def read_columns(columns: Sequence[Any], notation: Notation, find_codes: bool) -
     if storage_of(first.type).is_numeric:
         return [Numbers(_stored_values(each, notation.missing), {}) for each in columns]
     cells = text.as_text(pa.concat_arrays(columns) if len(columns) > 1 else first)
-    return read_text(cells, len(columns), notation, find_codes)
-
-
-def read_text(cells: pa.Array, columns: int, notation: Notation, find_codes: bool) -> list[Numbers]:
-    """Some columns of text, end to end."""
-    if not (found := _cast(cells, columns, notation)):
-        if columns > 1:
-            rows = len(cells) // columns
-            apart = (cells.slice(at * rows, rows) for at in range(columns))
-            return [read_text(each, 1, notation, find_codes)[0] for each in apart]
-        found = [_read_each(cells, notation)]
-    if find_codes and len(cells):
-        _find_codes(cells, found)
-    return found
+    if found := read_plain(Lot(cells, len(columns)), notation, find_codes):
+        return found
+    if len(columns) > 1:
+        return [read_columns([each], notation, find_codes)[0] for each in columns]
+    found = [_read_each(cells, notation)]
+    return _with_codes(Lot(cells), found) if find_codes else found
 
 
 def _blank_tokens(values: Floats, missing: MissingTokens, stored_as: Any = float) -> Floats:
@@ -89,9 +83,12 @@ def _stored_values(cells: pa.Array, missing: MissingTokens) -> Floats:
     return _blank_tokens(buffers.to_floats(doubles), missing, stored_as)
 
 
-def _cast(cells: pa.Array, columns: int, notation: Notation) -> list[Numbers] | None:
-    """None unless every cell is a gap or a plain number whose mark is in no doubt."""
-    missing, mark = notation.missing, notation.mark
+def read_plain(lot: Lot, notation: Notation, find_codes: bool) -> list[Numbers] | None:
+    """None unless every cell is a gap or a plain number whose mark is in no doubt.
+
+    Cells that are still in place can be read only once their mark is known to be a point.
+    """
+    cells, missing, mark = lot.array, notation.missing, notation.mark
     points_are_unsafe = mark == COMMA or (notation.doubts_points and not mark)
     if points_are_unsafe and buffers.holds_byte(cells, b"."):
         return None
@@ -101,31 +98,31 @@ def _cast(cells: pa.Array, columns: int, notation: Notation) -> list[Numbers] | 
         doubles = _to_doubles(pointed := pc.if_else(is_gap, buffers.scalar(None), pointed))
     if doubles is None:
         return None
-    values = _blank_tokens(buffers.to_floats(doubles), missing).reshape(
-        columns, len(cells) // columns
-    )
-    marks = [mark] * columns
+    values = np.ascontiguousarray(lot.by_column(buffers.to_floats(doubles, lot.step)))
+    values, marks = _blank_tokens(values, missing), [mark] * lot.columns
     if not mark and len(cells):
         offsets, data = buffers.offsets_and_data(pointed)
         spans, written = pairwise(offsets[:: values.shape[1]].tolist()), data.tobytes()
         marks = [POINT if written.find(b".", *span) >= 0 else None for span in spans]
+    found = [Numbers(each, {}, None, mark) for each, mark in zip(values, marks, strict=True)]
     # The first rows nearly always hold a number other than zero.
     if not (is_bare := np.abs(values[:, :16]) > 0).any(axis=1).all():
         is_bare = np.abs(values) > 0
-    firsts = (
-        np.where(is_bare.any(axis=1), is_bare.argmax(axis=1), -1) if len(cells) else [-1] * columns
-    )
-    return [
-        Numbers(each, {BARE: int(first)} if first >= 0 else {}, None, mark)
-        for each, first, mark in zip(values, firsts, marks, strict=True)
-    ]
+    _note_firsts(found, BARE, is_bare)
+    return _with_codes(lot, found) if find_codes else found
+
+
+def _note_firsts(columns: Sequence[Numbers], style: Style | Unit, shows: Mask) -> None:
+    if shows.any():
+        at = np.flatnonzero(shows.any(axis=1))
+        for column, row in zip(at.tolist(), shows[at].argmax(axis=1).tolist(), strict=True):
+            columns[column].styles[style] = row
 
 
 def _to_doubles(cells: pa.Array) -> pa.Array | None:
     try:
-        if len(cells) > 4 * _SAMPLE:  # each bad cell makes a cast slow, so a few go first
-            spaced = np.arange(0, len(cells), len(cells) // _SAMPLE, dtype=np.int32)
-            buffers.take(cells, spaced).cast(pa.float64())
+        if len(cells) > 4 * len(_SCATTERED):  # each bad cell makes a cast slow, so a few go first
+            buffers.take(cells, (_SCATTERED * len(cells)).astype(np.int32)).cast(pa.float64())
         return cells.cast(pa.float64())
     except (pa.ArrowInvalid, UnicodeDecodeError):
         return None
@@ -165,25 +162,18 @@ def _read_each(cells: pa.Array, notation: Notation) -> Numbers:
     )
 
 
-def _find_codes(cells: pa.Array, columns: Sequence[Numbers]) -> None:
+def _with_codes(lot: Lot, columns: list[Numbers]) -> list[Numbers]:
     """Note the spellings that mark a column as codes rather than measurements."""
-    (offsets, data), rows = buffers.offsets_and_data(cells), len(cells) // len(columns)
-    zeros = leading_zeros(cells)
-    for cell in zeros[run_starts(zeros // rows)].tolist():
-        columns[cell // rows].styles[Style.LEADING_ZEROS] = cell % rows
-    lengths = np.diff(offsets).reshape(len(columns), rows)
-    for at in np.flatnonzero(lengths.max(axis=1) > _EXACT_DIGITS).tolist():
-        own = data[offsets[at * rows] : offsets[(at + 1) * rows]]
+    starts, ends, data = lot.spans()
+    if len(data) < 2:
+        return columns
+    places, lengths = starts.astype(np.intp), ends - starts
+    is_padded = (data.take(places, mode="clip") == ord("0")) & (lengths > 1)
+    is_padded &= data[1:].take(places, mode="clip") - ord("0") < 10
+    _note_firsts(columns, Style.LEADING_ZEROS, lot.by_column(is_padded))
+    starts, ends, lengths = map(lot.by_column, (starts, ends, lengths))
+    for at in np.flatnonzero(lengths.max(axis=1) > _EXACT_DIGITS) if lot.step == 1 else ():
+        own = data[starts[at, 0] : ends[at, -1]]
         if own.min() >= ord("0") and own.max() <= ord("9"):
             columns[at].styles[Style.LONG_DIGITS] = int(lengths[at].argmax())
-
-
-def leading_zeros(cells: pa.Array) -> Ints:
-    """The positions of the cells that begin with 0 and another digit."""
-    offsets, data = buffers.offsets_and_data(cells)
-    if len(data) < 2:
-        return np.empty(0, np.intp)
-    zeros = np.flatnonzero(data.take(offsets[:-1], mode="clip") == ord("0"))
-    zeros = zeros[offsets[zeros + 1] - offsets[zeros] > 1]
-    seconds = data[offsets[zeros] + 1]
-    return zeros[(seconds >= ord("0")) & (seconds <= ord("9"))]
+    return columns

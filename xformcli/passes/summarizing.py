@@ -33,10 +33,9 @@ _VALUES_A_PILE = 1 << 16
 class Piles:
     """The state of a summarizing pass."""
 
-    def __init__(self, lots: Sequence[Sequence[int]], columns: int, are_coarse: bool) -> None:
+    def __init__(self, lots: Sequence[Sequence[int]], columns: int) -> None:
         self._lots, self._columns = lots, max(columns, 1)
-        self.room = max(min(POINTS // self._columns, CAPACITY), _LEAST_FOR_A_COLUMN)
-        self.capacity = max(self.room // 4, _LEAST_FOR_A_COLUMN) if are_coarse else self.room
+        self.capacity = max(min(POINTS // self._columns, CAPACITY), _LEAST_FOR_A_COLUMN)
         self.of_columns = [Pile() for _ in lots]
         self.of_groups: dict[int, Pile] = defaultdict(Pile)
         self.groups: dict[GroupKey, int] = {}
@@ -62,10 +61,10 @@ class Piles:
     def merge(self, later: "Piles", run_all: RunAll) -> None:
         full = []
         # Past the budget of points, as with thousands of columns, fewer may wait.
-        waiting = _WAITING_FOR_A_POINT - (self.room * self._columns > 2 * POINTS)
+        waiting = _WAITING_FOR_A_POINT - (self.capacity * self._columns > 2 * POINTS)
         for lot, ours, theirs in zip(self._lots, self.of_columns, later.of_columns, strict=True):
             ours.add(theirs, None)
-            if ours.is_over(waiting * self.room * len(lot)):
+            if ours.is_over(waiting * self.capacity * len(lot)):
                 full.append(partial(ours.settle, self.capacity))
         numbers = self.add_groups(later.groups)
         room = _WAITING_FOR_A_POINT * min(POINTS // self._columns, CAPACITY * len(self.groups))
@@ -82,7 +81,7 @@ class Piles:
         """A small part's values are left to wait, to be merged with those of many others."""
         piles = [(pile, self.capacity) for pile in self.of_columns]
         piles += ((pile, self._group_capacity) for pile in self.of_groups.values())
-        due = (each for each in piles if is_final or each[0].is_over(self.room))
+        due = (each for each in piles if is_final or each[0].is_over(self.capacity))
         run_all([partial(pile.settle, capacity) for pile, capacity in due])
 
     def survey(self, findings: Findings) -> Survey:
@@ -97,9 +96,6 @@ class Piles:
 class SummaryJob(Fold[Piles]):
     """A subclass reads blocks into batches, with any groups coded under WHOLE_ROWS."""
 
-    _are_coarse = False
-    """Whether the points serve only for profiles, which need fewer."""
-
     def __init__(
         self, numeric: Sequence[int], tallied: Collection[int], moments_suffice: Collection[int]
     ) -> None:
@@ -110,7 +106,7 @@ class SummaryJob(Fold[Piles]):
         self._lots = in_lots(numeric, max(_VALUES_A_PILE // self.batch_rows, 1))
 
     def start(self) -> Piles:
-        return Piles(self._lots, self._columns, self._are_coarse)
+        return Piles(self._lots, self._columns)
 
     def reduce(self, batch: Batch) -> Piles:
         piles = self.start()
@@ -122,7 +118,7 @@ class SummaryJob(Fold[Piles]):
             )
             ends = np.arange(1, len(lot) + 1) * batch.count
             pile = piles.of_columns[at] = Pile(Runs.without_gaps(values, ends))
-            if batch.count > piles.room:
+            if batch.count > piles.capacity:
                 pile.settle(piles.capacity)
         grouping = None
         if WHOLE_ROWS in batch.coded:

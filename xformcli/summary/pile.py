@@ -39,7 +39,7 @@ class Pile:
 
     @classmethod
     def sampled(cls, runs: Runs) -> "Pile":
-        """Exact moments and extremes, with points from evenly spaced rows of each run.
+        """Exact moments and extremes, with points from rows all along each run.
 
         Sorting every group would double the time of a fit that needs only their moments.
         """
@@ -48,7 +48,9 @@ class Pile:
             return cls(runs)
         sizes, taken = runs.sizes, max(_SAMPLE // len(keys), _LEAST_SAMPLE_A_RUN)
         lows, highs = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
-        sample = values[starts[:, None] + np.arange(taken) * sizes[:, None] // taken]
+        # Even steps could keep time with a cycle in the data, such as the hours of a day.
+        shares = (np.arange(taken) + np.random.default_rng(0).random(taken)) / taken
+        sample = values[starts[:, None] + (shares * sizes[:, None]).astype(np.intp)]
         kept = np.column_stack([lows, np.sort(sample), highs])
         weights = np.ones_like(kept)
         weights[:, 1:-1] = np.maximum(sizes - 2, 1e-9)[:, None] / taken

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from xformcli.core.arrays import Floats, Mask
 
 Bytes = NDArray[np.uint8]
+Offsets = NDArray[np.int32]
 
 
 def view(array: pa.Array, dtype: type[np.generic]) -> NDArray[Any]:
@@ -39,11 +40,12 @@ def to_mask(booleans: pa.Array) -> Mask:
     return _bits(booleans.buffers()[1], booleans) & ~nulls(booleans)
 
 
-def to_floats(doubles: pa.Array) -> Floats:
-    values = view(doubles, np.float64)
-    if doubles.null_count:
+def to_floats(doubles: pa.Array, step: int = 1) -> Floats:
+    """With a `step`, only every so many. Those in between must be null."""
+    values = view(doubles, np.float64)[::step]
+    if doubles.null_count > len(doubles) - len(values):
         values = values.copy()
-        np.putmask(values, nulls(doubles), np.nan)
+        np.putmask(values, nulls(doubles)[::step], np.nan)
     return values
 
 
@@ -78,7 +80,7 @@ def scalar(cell: bytes | None) -> pa.Scalar:
     return from_cells([cell])[0]
 
 
-def offsets_and_data(cells: pa.Array) -> tuple[NDArray[np.int32], Bytes]:
+def offsets_and_data(cells: pa.Array) -> tuple[Offsets, Bytes]:
     """Where each cell of a binary array starts and ends, and just those cells' bytes."""
     _, offset_buffer, data = cells.buffers()
     if not len(cells) or data is None:
@@ -93,7 +95,7 @@ def transposed(cells: pa.Array, rows: int) -> pa.Array:
     return take(cells, np.arange(len(cells), dtype=np.int32).reshape(rows, -1).T)
 
 
-def take(cells: pa.Array, picks: NDArray[np.int32]) -> pa.Array:
+def take(cells: pa.Array, picks: Offsets) -> pa.Array:
     return pc.take(cells, from_numbers(picks.ravel()), boundscheck=False)
 
 

@@ -14,7 +14,7 @@ TOTAL = (
 )
 CERTAIN_TOTAL = r"(?i)\b(grand |sub-?)totals?\W*$"
 NOTE = (
-    rf"(?i)^\s*([#*]+ |©|\(\d+ rows?|(data )?({_CREDITS})s?\s*:"
+    rf"(?i)^[ \t\r\n]*([#*]+ |©|\(\d+ rows?|(data )?({_CREDITS})s?[ \t]*:"
     rf"|({_STAMPS})\b(.*:|( on| at| by| from|:)? ?\d))"
 )
 
@@ -24,4 +24,4 @@ STARTS = {
     for words in (_SUMS, _KINDS, _WHOLES, _CREDITS, _STAMPS, "data")
     for word in words.split("|")
 }
-ENDS = {b"al", b"ls", b"l:", b"l ", b"l)"}
+ENDS = {b"al", b"ls"}

@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from xformcli.core.arrays import Ints, Mask
 from xformcli.formats.csv import bits
 from xformcli.formats.csv.bits import Bits
 from xformcli.formats.csv.cutting import Syntax, quote_runs
 from xformcli.table import buffers
+from xformcli.table.buffers import Bytes, Offsets
+from xformcli.table.lots import Lot
 
-Offsets = NDArray[np.int32]
 _QUOTE, _LF, _CR = b'"\n\r'
 
 
@@ -47,49 +47,48 @@ class Grid(NamedTuple):
         offsets[-1] = len(self.data)
         return buffers.from_offsets(offsets, self.data)
 
-    def bounds(self, positions: Sequence[int]) -> Offsets:
+    def _bounds(self, positions: Sequence[int]) -> Offsets:
         """For each row and each of these columns: where the cell starts, and where it ends."""
-        bounds, rest = (
-            np.empty((len(self.starts), len(positions), 2), np.int32),
-            int(not positions[0]),
-        )
-        bounds[:, :rest, 0], bounds[:, :, 1] = self.starts[:, None], self._ends_of(positions)
-        if before := [at - 1 for at in positions[rest:]]:
-            np.add(self._ends_of(before), 1, out=bounds[:, rest:, 0])
+        bounds = np.empty((len(self.starts), len(positions), 2), np.int32)
+        bounds[:, 0, 0], bounds[:, :, 1] = self.starts, self._ends_of(positions)
+        if before := [at - 1 for at in positions if at]:
+            np.add(self._ends_of(before), 1, out=bounds[:, -len(before) :, 0])
         return bounds
 
-    def between(self, bounds: Offsets, valid: Mask) -> pa.Array:
-        """The cells that `bounds` marks, column after column."""
-        # They alternate with the bytes between them, in an array over the data itself.
-        step = 2 * bounds.shape[1]
-        rows, columns = (
-            np.arange(0, bounds.size, step, dtype=np.int32),
-            np.arange(0, step, 2, dtype=np.int32),
-        )
-        order = columns[:, None] + rows
+    def _unquote(self, bounds: Offsets) -> Mask:
+        """Move the bounds inside the quotes of the cells that have them."""
+        starts, ends, data = bounds[:, :, 0], bounds[:, :, 1], np.frombuffer(self.data, np.uint8)
+        is_quoted: Mask = data.take(starts) == _QUOTE
+        if is_quoted.any():
+            is_quoted &= (data.take(ends - 1) == _QUOTE) & (ends - starts > 1)
+            starts += is_quoted
+            ends -= is_quoted
+        return is_quoted
+
+    def _over(self, bounds: Offsets, valid: Mask | None = None) -> pa.Array:
+        """An array over the data itself, in which cells alternate with the bytes between them."""
         offsets = bounds.ravel() if bounds.size else np.zeros(1, np.int32)
-        cells = buffers.take(buffers.from_offsets(offsets, self.data), order)
-        return (
-            cells if valid.all() else buffers.from_offsets(*buffers.offsets_and_data(cells), valid)
-        )
+        return buffers.from_offsets(offsets, self.data, valid)
+
+    def in_place(self, positions: Sequence[int], unquote: bool = False) -> Lot:
+        """Some columns, in ascending order. Outer quotes go on request, or if the top has any."""
+        bounds = self._bounds(positions)
+        is_cell = np.zeros(bounds.shape, bool)
+        np.less(bounds[:, :, 0], bounds[:, :, 1], out=is_cell[:, :, 0])
+        if self.has_quotes and (unquote or self._unquote(bounds[:64].copy()).any()):
+            self._unquote(bounds)
+        return Lot(self._over(bounds, is_cell.ravel()[:-1]), len(positions), step=2)
 
     def cells(self, positions: Sequence[int], as_written: bool = False) -> pa.Array:
         """Some columns, in ascending order, end to end. A bare empty cell is null."""
-        bounds = self.bounds(positions)
-        starts, ends, data = bounds[:, :, 0], bounds[:, :, 1], np.frombuffer(self.data, np.uint8)
-        is_present = (starts < ends).T.ravel()
-        if as_written or not self.has_quotes:
-            return self.between(bounds, is_present)
-        # Most columns have no quotes, which is quicker to see once they are cut out.
-        if not (data.take(starts[:64]) == _QUOTE).any():
-            cells = self.between(bounds, is_present)
-            if not buffers.holds_byte(cells, b'"'):
-                return cells
-        is_quoted = (data.take(starts) == _QUOTE) & (data.take(ends - 1) == _QUOTE)
-        is_quoted &= ends - starts > 1
-        starts += is_quoted
-        ends -= is_quoted
-        if not buffers.holds_byte(cells := self.between(bounds, is_present), b'"'):
+        bounds = self._bounds(positions)
+        is_present = (bounds[:, :, 0] < bounds[:, :, 1]).T.ravel()
+        is_quoted = self._unquote(bounds) if self.has_quotes and not as_written else None
+        columns = np.arange(0, 2 * len(positions), 2, dtype=np.int32)[:, None]
+        order: Any = columns + np.arange(0, bounds.size, 2 * len(positions), dtype=np.int32)
+        cut = buffers.offsets_and_data(buffers.take(self._over(bounds), order))
+        cells = buffers.from_offsets(*cut, is_present)
+        if is_quoted is None or not (is_quoted.any() and buffers.holds_byte(cells, b'"')):
             return cells
         escape = rb'\\(["\\])' if self.has_backslashes else rb'"(")'
         unescaped = pc.replace_substring_regex(cells, escape, rb"\1")
@@ -120,7 +119,7 @@ def find_grid(data: bytes, syntax: Syntax, width: int, skips_bare_rows: bool = T
         starts, widths = np.append(0, stops + 1)[:-1], np.diff(lasts, prepend=-1)
         if has_cr:
             starts[1:] += (array.take(stops[:-1]) == _CR) & (array.take(starts[1:]) == _LF)
-        is_blank = _are_blank(data, starts, stops, syntax) & (width > 1)
+        is_blank = are_blank(array, starts, stops, syntax) & (width > 1)
         if not skips_bare_rows:
             is_blank &= widths != width
         first_bare = min(starts[is_blank & (widths == width)].tolist(), default=None)
@@ -158,12 +157,12 @@ def _outside_quotes(data: bytes, ends: Bits, feeds: Bits, syntax: Syntax) -> Bit
     return bits.packed(is_end)
 
 
-def _are_blank(data: bytes, starts: Ints, stops: Ints, syntax: Syntax) -> Mask:
+def are_blank(array: Bytes, starts: Ints | Offsets, stops: Ints | Offsets, syntax: Syntax) -> Mask:
     """Which lines hold nothing but separators and spaces."""
-    array, is_bare = np.frombuffer(data, np.uint8), np.zeros(256, dtype=bool)
+    is_bare = np.zeros(256, dtype=bool)
     is_bare[list(bare := syntax.bare + b"\r\n")] = True
-    are_blank: Mask = is_bare.take(array.take(starts))
-    are_blank[are_blank] = is_bare[array.take(np.maximum(stops - 1, starts)[are_blank])]
-    lines = zip(starts[are_blank].tolist(), stops[are_blank].tolist(), strict=True)
-    are_blank[are_blank] = [not data[start:stop].strip(bare) for start, stop in lines]
-    return are_blank
+    blank: Mask = is_bare.take(array.take(starts))
+    blank[blank] = is_bare[array.take(np.maximum(stops - 1, starts)[blank])]
+    lines = zip(starts[blank].tolist(), stops[blank].tolist(), strict=True)
+    blank[blank] = [not array[start:stop].tobytes().strip(bare) for start, stop in lines]
+    return blank

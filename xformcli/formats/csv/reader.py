@@ -49,6 +49,8 @@ def _starts_alike(head: bytes, content: Text, layout: Layout) -> bool:
 
 
 class CsvPart(Part):
+    source: Source
+
     def __init__(self, content: Text, layout: Layout, options: ReadOptions) -> None:
         self._content, self.layout, self.options = content, layout, options
         self.source, self.name, self.size = content.source, content.source.name, content.source.size
@@ -86,6 +88,7 @@ class CsvPart(Part):
                 if not is_last and len(data) < limits.ROW_BYTES and self._may_end_in_note(data):
                     held = data
                     continue
+                self.source.check_file()
                 lines.append(data)
                 yield CsvChunk(self, peek, data, lines, len(lines) - 1, read - reported, is_last)
                 reported = read
@@ -137,7 +140,7 @@ class CsvChunk(Chunk):
     def decode(self) -> Block:
         _, remarks, skipped = self._without_footer
         grid, skipped = self.grid, [*self.part.layout.skipped, *skipped]
-        self.lines[self.number] = grid.lines
+        self.lines[self.number] = grid.lines if grid.data is self.data else _total([self.data])
         rows = len(grid.starts)
         at_once, width = max(_CELLS_A_CUT // max(rows, 1), 1), len(self.part.names)
 
@@ -148,16 +151,19 @@ class CsvChunk(Chunk):
         def cells(position: int) -> pa.Array:
             return lot(position - position % at_once).slice(position % at_once * rows, rows)
 
-        return Block(self, rows, cells, grid.blank_lines, remarks, skipped, grid.cells)
+        return Block(self, rows, cells, grid.blank_lines, remarks, skipped, grid)
 
-    def make_memo(self) -> Grid | None:
+    def make_memo(self) -> tuple[int, Grid | None]:
         """Where the cells lie, which spares a later pass the search."""
-        return self.grid._replace(data=b"") if self.grid.data is self.data else None
+        return self.size, self.grid._replace(data=b"") if self.grid.data is self.data else None
 
     @cached_property
     def grid(self) -> Grid:
-        if isinstance(self.memo, Grid):
-            return self.memo._replace(data=self.data)
+        size, known = self.memo or (self.size, None)
+        if size != self.size:  # or the places would point past the data
+            raise self.part.source.changed()
+        if isinstance(known, Grid):
+            return known._replace(data=self.data)
         part, data = self.part, self._without_footer[0]
         syntax, width, named = part.layout.dialect.syntax, part.layout.width, len(part.names)
         strict, options = Syntax(syntax.delimiter), part.options

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from xformcli.core.errors import DataError
-from xformcli.formats.csv.cutting import ALIGNED
-from xformcli.formats.csv.grid import Grid
+from xformcli.formats.csv.cutting import ALIGNED, Syntax
+from xformcli.formats.csv.grid import Grid, are_blank
 from xformcli.formats.csv.layout import Dialect
 from xformcli.formats.csv.reader import CsvChunk, CsvPart
 from xformcli.formats.csv.records import quoted
@@ -88,22 +88,29 @@ class CsvWriter:
             grid = None if chunk.part.placement.order else chunk.grid
         slots = list(self._slots(edits, len(chunk.part.names) if grid else 0))
         offsets, data = buffers.offsets_and_data(self._filled(slots, edits, grid))
-        data, ends = (
-            data if data.flags.writeable else data.copy(),
-            offsets[1:].reshape(-1, len(slots)),
-        )
+        data = data if data.flags.writeable else data.copy()
+        ends = offsets[1:].reshape(-1, len(slots))
         for at, slot in enumerate(slots[:-2]):
             if slot.role is Role.COPY and slot.start + len(slot.fields) == len(chunk.part.names):
                 data[ends[:, at] - 1] = ord(self._delimiter)  # it ended its line, but more follows
         data[ends[:, -2] - 1] = newline[0]
-        starts = offsets[:: len(slots)]
-        if edits.keep is not None:
-            kept = buffers.from_offsets(starts.copy(), data).filter(buffers.from_mask(edits.keep))
-            starts, data = buffers.offsets_and_data(kept)
-        # A row of bare separators might be read as no row at all.
-        if len(bare := starts[:-1][np.diff(starts) == len(self._fields) - 1 + len(newline)]):
-            data = np.insert(data, np.repeat(bare, 2), ord('"'))
-        return data.data
+        lines = buffers.from_offsets(offsets[:: len(slots)].copy(), data)
+        return self._without_bare_rows(
+            lines if edits.keep is None else lines.filter(buffers.from_mask(edits.keep))
+        )
+
+    def _without_bare_rows(self, lines: pa.Array) -> Any:
+        """Only separators and spaces might be read as no row, so the first cell gets quotes."""
+        edges, data = buffers.offsets_and_data(lines)
+        starts, stops = edges[:-1], edges[1:] - len(self._dialect.newline)
+        if len(self._fields) == 1:
+            places = starts[starts == stops].repeat(2).tolist()
+        else:
+            places = []
+            for row in np.flatnonzero(are_blank(data, starts, stops, Syntax(self._delimiter))):
+                first_cell = data[starts[row] : stops[row]].tobytes().index(self._delimiter)
+                places += starts[row], starts[row] + first_cell
+        return (np.insert(data, places, ord('"')) if places else data).data
 
     def _slots(self, edits: Edits, copyable: int) -> Iterator[Slot]:
         """The last is for the LF of a CRLF, and takes the place of any blank lines."""

@@ -40,7 +40,6 @@ class SurveyJob(SummaryJob):
         tallied = [at for at, choice in choices.items() if choice.strategy.needs_tally]
         moments_suffice = {at for at, choice in choices.items() if not choice.needs_points}
         super().__init__(self._rows.numeric, tallied, moments_suffice)
-        self._are_coarse = len(moments_suffice) == len(choices)
         targets = [at for at in plan.targets if table.storage(at) is not Storage.NESTED]
         self._targets = targets if any(consults_target(plan, at) for at in choices) else []
         unread = {*self._targets} - {*self.numeric}

@@ -15,6 +15,7 @@ from xformcli.core.errors import DataError, printable, quote
 from xformcli.formats.csv.footer import begins_note
 from xformcli.numbers import first_blocks, is_number, is_word
 from xformcli.table import Block, Table, buffers, telltales
+from xformcli.table.lots import Lot
 from xformcli.table.text import decode, encode
 
 COLUMNS_SEEN, _ROWS_SEEN = 40, 100
@@ -152,8 +153,9 @@ def _is_lone(cells: Sequence[bytes]) -> bool:
 @lru_cache(COLUMNS_SEEN)
 def _telling_pairs(name: bytes) -> tuple[Mask, Mask]:
     """For any two bytes in lower case: whether a label may start with them, and end with them."""
-    firsts = np.arange(1 << 16) & 0xFF
-    starts, ends = (firsts < ord("a")) | (firsts > ord("z")), np.zeros(1 << 16, dtype=bool)
+    seconds, firsts = np.divmod(np.arange(1 << 16), 256)
+    is_sign = np.array([not bytes([byte]).isalnum() for byte in range(256)])
+    starts, ends = is_sign[firsts], is_sign[seconds]
     if len(name) == 1:
         starts |= firsts == name[0] | 0x20
     for wanted, pairs in ((starts, [*telltales.STARTS, name.ljust(2)]), (ends, telltales.ENDS)):
@@ -163,17 +165,17 @@ def _telling_pairs(name: bytes) -> tuple[Mask, Mask]:
 
 def labelled_rows(block: Block, position: int, pattern: str, name: bytes = b"") -> Ints:
     """The rows whose cell matches a pattern for labels, or is `name`."""
-    cells = block.cells(position)
-    offsets, data = buffers.offsets_and_data(cells)
-    if len(data) < 2 or data.max() < ord("A"):
+    text = block.text
+    lot = text.in_place([position], unquote=True) if text else Lot(block.cells(position))
+    starts, ends, data = lot.spans()
+    if len(data) < 2:
         return np.empty(0, np.intp)
-    pairs, may_match = np.ndarray(len(data) - 1, "<u2", data, strides=1), np.zeros(len(cells), bool)
-    for places, wanted in zip(
-        (offsets[:-1], offsets[1:] - 2), _telling_pairs(name[:2]), strict=True
-    ):
+    pairs, may_match = np.ndarray(len(data) - 1, "<u2", data, strides=1), np.zeros(block.rows, bool)
+    for places, wanted in zip((starts, ends - 2), _telling_pairs(name[:2]), strict=True):
         may_match |= wanted.take(pairs[places.clip(0, len(pairs) - 1)] | 0x2020)
-    rows = np.flatnonzero(may_match & (np.diff(offsets) > 0))
-    coded = pc.dictionary_encode(cells.take(buffers.from_numbers(rows)))
+    if not len(rows := np.flatnonzero(may_match & (starts < ends))):
+        return rows
+    coded = pc.dictionary_encode(lot.array.take(buffers.from_numbers(rows * lot.step)))
     if len(coded.dictionary) < _WORTH_COMPILING:
         found = map(re.compile(pattern.encode()).search, coded.dictionary.to_pylist())
         matches = np.array([*map(bool, found)], bool)
