@@ -23,7 +23,6 @@ from xformcli.numbers.spelling import (
 )
 from xformcli.numbers.tokens import MissingTokens
 from xformcli.table import buffers, storage_of, text
-from xformcli.table.lots import Lot
 
 _EXACT_DIGITS = 16
 _SCATTERED = np.arange(256) * (math.sqrt(5) - 1) / 2 % 1
@@ -60,12 +59,20 @@ def read_columns(columns: Sequence[Any], notation: Notation, find_codes: bool) -
     if storage_of(first.type).is_numeric:
         return [Numbers(_stored_values(each, notation.missing), {}) for each in columns]
     cells = text.as_text(pa.concat_arrays(columns) if len(columns) > 1 else first)
-    if found := read_plain(Lot(cells, len(columns)), notation, find_codes):
-        return found
-    if len(columns) > 1:
-        return [read_columns([each], notation, find_codes)[0] for each in columns]
-    found = [_read_each(cells, notation)]
-    return _with_codes(Lot(cells), found) if find_codes else found
+    return read_text(cells, len(columns), notation, find_codes)
+
+
+def read_text(cells: pa.Array, columns: int, notation: Notation, find_codes: bool) -> list[Numbers]:
+    """Some columns of text, end to end."""
+    if not (found := _cast(cells, columns, notation)):
+        if columns > 1:
+            rows = len(cells) // columns
+            apart = (cells.slice(at * rows, rows) for at in range(columns))
+            return [read_text(each, 1, notation, find_codes)[0] for each in apart]
+        found = [_read_each(cells, notation)]
+    if find_codes:
+        _find_codes(cells, found)
+    return found
 
 
 def _blank_tokens(values: Floats, missing: MissingTokens, stored_as: Any = float) -> Floats:
@@ -83,12 +90,9 @@ def _stored_values(cells: pa.Array, missing: MissingTokens) -> Floats:
     return _blank_tokens(buffers.to_floats(doubles), missing, stored_as)
 
 
-def read_plain(lot: Lot, notation: Notation, find_codes: bool) -> list[Numbers] | None:
-    """None unless every cell is a gap or a plain number whose mark is in no doubt.
-
-    Cells that are still in place can be read only once their mark is known to be a point.
-    """
-    cells, missing, mark = lot.array, notation.missing, notation.mark
+def _cast(cells: pa.Array, columns: int, notation: Notation) -> list[Numbers] | None:
+    """None unless every cell is a gap or a plain number whose mark is in no doubt."""
+    missing, mark, rows = notation.missing, notation.mark, len(cells) // columns
     points_are_unsafe = mark == COMMA or (notation.doubts_points and not mark)
     if points_are_unsafe and buffers.holds_byte(cells, b"."):
         return None
@@ -98,18 +102,18 @@ def read_plain(lot: Lot, notation: Notation, find_codes: bool) -> list[Numbers] 
         doubles = _to_doubles(pointed := pc.if_else(is_gap, buffers.scalar(None), pointed))
     if doubles is None:
         return None
-    values = np.ascontiguousarray(lot.by_column(buffers.to_floats(doubles, lot.step)))
-    values, marks = _blank_tokens(values, missing), [mark] * lot.columns
-    if not mark and len(cells):
+    values = _blank_tokens(buffers.to_floats(doubles), missing).reshape(columns, rows)
+    marks = [mark] * columns
+    if not mark and rows:
         offsets, data = buffers.offsets_and_data(pointed)
-        spans, written = pairwise(offsets[:: values.shape[1]].tolist()), data.tobytes()
+        spans, written = pairwise(offsets[::rows].tolist()), data.tobytes()
         marks = [POINT if written.find(b".", *span) >= 0 else None for span in spans]
     found = [Numbers(each, {}, None, mark) for each, mark in zip(values, marks, strict=True)]
     # The first rows nearly always hold a number other than zero.
     if not (is_bare := np.abs(values[:, :16]) > 0).any(axis=1).all():
         is_bare = np.abs(values) > 0
     _note_firsts(found, BARE, is_bare)
-    return _with_codes(lot, found) if find_codes else found
+    return found
 
 
 def _note_firsts(columns: Sequence[Numbers], style: Style | Unit, shows: Mask) -> None:
@@ -162,18 +166,17 @@ def _read_each(cells: pa.Array, notation: Notation) -> Numbers:
     )
 
 
-def _with_codes(lot: Lot, columns: list[Numbers]) -> list[Numbers]:
+def _find_codes(cells: pa.Array, columns: Sequence[Numbers]) -> None:
     """Note the spellings that mark a column as codes rather than measurements."""
-    starts, ends, data = lot.spans()
+    (offsets, data), rows = buffers.offsets_and_data(cells), len(cells) // len(columns)
     if len(data) < 2:
-        return columns
-    places, lengths = starts.astype(np.intp), ends - starts
-    is_padded = (data.take(places, mode="clip") == ord("0")) & (lengths > 1)
-    is_padded &= data[1:].take(places, mode="clip") - ord("0") < 10
-    _note_firsts(columns, Style.LEADING_ZEROS, lot.by_column(is_padded))
-    starts, ends, lengths = map(lot.by_column, (starts, ends, lengths))
-    for at in np.flatnonzero(lengths.max(axis=1) > _EXACT_DIGITS) if lot.step == 1 else ():
-        own = data[starts[at, 0] : ends[at, -1]]
+        return
+    starts = offsets[:-1].reshape(-1, rows).astype(np.intp)
+    lengths = np.diff(offsets).reshape(-1, rows)
+    is_padded = (data.take(starts, mode="clip") == ord("0")) & (lengths > 1)
+    is_padded &= data[1:].take(starts, mode="clip") - ord("0") < 10
+    _note_firsts(columns, Style.LEADING_ZEROS, is_padded)
+    for at in np.flatnonzero(lengths.max(axis=1) > _EXACT_DIGITS).tolist():
+        own = data[offsets[at * rows] : offsets[(at + 1) * rows]]
         if own.min() >= ord("0") and own.max() <= ord("9"):
             columns[at].styles[Style.LONG_DIGITS] = int(lengths[at].argmax())
-    return columns

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 from xformcli.core.arrays import in_lots
 from xformcli.numbers import marks
-from xformcli.numbers.columns import Notation, Numbers, read_columns, read_plain
+from xformcli.numbers.columns import Notation, Numbers, read_columns, read_text
 from xformcli.numbers.spelling import COMMA, POINT, Style
 from xformcli.numbers.tokens import MissingTokens, missing_tokens
 from xformcli.table import Block, BlockFindings, Findings, Part, Seen, Table
-from xformcli.table.lots import Lot
 
 _PEEKS_INTO_A_PIPE = 256
 
@@ -108,17 +107,15 @@ class NumberReader:
     ) -> dict[int, Numbers]:
         alike: dict[tuple[Any, Notation], list[int]] = defaultdict(list)
         for position in positions:
-            kind = None if block.text else getattr(block.cells(position), "type", None)
+            kind = block.end_to_end or getattr(block.cells(position), "type", None)
             alike[kind, self._notation(block.part, position)].append(position)
         numbers: dict[int, Numbers] = {}
         for (_, notation), every in alike.items():
             for some in in_lots(sorted(every), block.columns_at_once):
-                read = None
-                if block.text and notation.mark == POINT:
-                    read = read_plain(block.text.in_place(some), notation, find_codes)
-                elif block.text:
-                    read = read_plain(Lot(block.text.cells(some), len(some)), notation, find_codes)
-                read = read or read_columns([*map(block.cells, some)], notation, find_codes)
+                if block.end_to_end:
+                    read = read_text(block.end_to_end(some), len(some), notation, find_codes)
+                else:
+                    read = read_columns([block.cells(at) for at in some], notation, find_codes)
                 numbers.update(zip(some, read, strict=True))
         return numbers
 

@@ -40,12 +40,11 @@ def to_mask(booleans: pa.Array) -> Mask:
     return _bits(booleans.buffers()[1], booleans) & ~nulls(booleans)
 
 
-def to_floats(doubles: pa.Array, step: int = 1) -> Floats:
-    """With a `step`, only every so many. Those in between must be null."""
-    values = view(doubles, np.float64)[::step]
-    if doubles.null_count > len(doubles) - len(values):
+def to_floats(doubles: pa.Array) -> Floats:
+    values = view(doubles, np.float64)
+    if doubles.null_count:
         values = values.copy()
-        np.putmask(values, nulls(doubles)[::step], np.nan)
+        np.putmask(values, nulls(doubles), np.nan)
     return values
 
 

@@ -5,25 +5,18 @@ from collections.abc import Callable, Collection, Generator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import PurePath
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from xformcli.core.errors import DataError, printable, quote
 from xformcli.files.sources import Source
-from xformcli.table.lots import Lot
 
 Wanted = Collection[int] | None
 """The positions of the columns that a pass reads, or None for all. Text gives others too."""
 
 COLUMNS_AT_ONCE = 32
 _SHORT_ROWS, _CELLS_AT_ONCE = 4096, 1 << 19
-
-
-class CuttableText(Protocol):
-    def cells(self, positions: Sequence[int]) -> pa.Array: ...
-
-    def in_place(self, positions: Sequence[int], unquote: bool = False) -> Lot: ...
 
 
 @dataclass(frozen=True)
@@ -38,8 +31,8 @@ class Block:
     remarks: Sequence[str] = ()
     skipped: Sequence[str] = ()
     """Outlines of the lines around it that the user said to skip."""
-    text: CuttableText | None = None
-    """A quicker way to several columns at once."""
+    end_to_end: Callable[[Sequence[int]], pa.Array] | None = None
+    """Columns of text, in ascending order, as one array; where that is quicker than one by one."""
 
     @property
     def part(self) -> "Part":
@@ -130,7 +123,7 @@ class Placement:
                 ) from error
 
         is_moved = self.order or self.casts or self.constants
-        return replace(block, cells=cells, text=None) if is_moved else block
+        return replace(block, cells=cells, end_to_end=None) if is_moved else block
 
 
 class Convention(NamedTuple):

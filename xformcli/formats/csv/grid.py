@@ -14,7 +14,6 @@ from xformcli.formats.csv.bits import Bits
 from xformcli.formats.csv.cutting import Syntax, quote_runs
 from xformcli.table import buffers
 from xformcli.table.buffers import Bytes, Offsets
-from xformcli.table.lots import Lot
 
 _QUOTE, _LF, _CR = b'"\n\r'
 
@@ -55,40 +54,35 @@ class Grid(NamedTuple):
             np.add(self._ends_of(before), 1, out=bounds[:, -len(before) :, 0])
         return bounds
 
-    def _unquote(self, bounds: Offsets) -> Mask:
-        """Move the bounds inside the quotes of the cells that have them."""
-        starts, ends, data = bounds[:, :, 0], bounds[:, :, 1], np.frombuffer(self.data, np.uint8)
-        is_quoted: Mask = data.take(starts) == _QUOTE
-        if is_quoted.any():
-            is_quoted &= (data.take(ends - 1) == _QUOTE) & (ends - starts > 1)
-            starts += is_quoted
-            ends -= is_quoted
-        return is_quoted
-
-    def _over(self, bounds: Offsets, valid: Mask | None = None) -> pa.Array:
-        """An array over the data itself, in which cells alternate with the bytes between them."""
-        offsets = bounds.ravel() if bounds.size else np.zeros(1, np.int32)
-        return buffers.from_offsets(offsets, self.data, valid)
-
-    def in_place(self, positions: Sequence[int], unquote: bool = False) -> Lot:
-        """Some columns, in ascending order. Outer quotes go on request, or if the top has any."""
-        bounds = self._bounds(positions)
-        is_cell = np.zeros(bounds.shape, bool)
-        np.less(bounds[:, :, 0], bounds[:, :, 1], out=is_cell[:, :, 0])
-        if self.has_quotes and (unquote or self._unquote(bounds[:64].copy()).any()):
-            self._unquote(bounds)
-        return Lot(self._over(bounds, is_cell.ravel()[:-1]), len(positions), step=2)
+    def _between(self, bounds: Offsets, valid: Mask) -> pa.Array:
+        """The cells that `bounds` marks, column after column."""
+        # They alternate with the bytes between them, in an array over the data itself.
+        step, offsets = (
+            2 * bounds.shape[1],
+            bounds.ravel() if bounds.size else np.zeros(1, np.int32),
+        )
+        rows = np.arange(0, bounds.size, step, dtype=np.int32)
+        order: Any = np.arange(0, step, 2, dtype=np.int32)[:, None] + rows
+        cells = buffers.take(buffers.from_offsets(offsets, self.data), order)
+        return buffers.from_offsets(*buffers.offsets_and_data(cells), valid)
 
     def cells(self, positions: Sequence[int], as_written: bool = False) -> pa.Array:
         """Some columns, in ascending order, end to end. A bare empty cell is null."""
         bounds = self._bounds(positions)
-        is_present = (bounds[:, :, 0] < bounds[:, :, 1]).T.ravel()
-        is_quoted = self._unquote(bounds) if self.has_quotes and not as_written else None
-        columns = np.arange(0, 2 * len(positions), 2, dtype=np.int32)[:, None]
-        order: Any = columns + np.arange(0, bounds.size, 2 * len(positions), dtype=np.int32)
-        cut = buffers.offsets_and_data(buffers.take(self._over(bounds), order))
-        cells = buffers.from_offsets(*cut, is_present)
-        if is_quoted is None or not (is_quoted.any() and buffers.holds_byte(cells, b'"')):
+        starts, ends, data = bounds[:, :, 0], bounds[:, :, 1], np.frombuffer(self.data, np.uint8)
+        is_present = (starts < ends).T.ravel()
+        if as_written or not self.has_quotes:
+            return self._between(bounds, is_present)
+        # Most columns have no quotes, which is quicker to see once they are cut out.
+        if not (data.take(starts[:64]) == _QUOTE).any():
+            cells = self._between(bounds, is_present)
+            if not buffers.holds_byte(cells, b'"'):
+                return cells
+        is_quoted = (data.take(starts) == _QUOTE) & (data.take(ends - 1) == _QUOTE)
+        is_quoted &= ends - starts > 1
+        starts += is_quoted
+        ends -= is_quoted
+        if not buffers.holds_byte(cells := self._between(bounds, is_present), b'"'):
             return cells
         escape = rb'\\(["\\])' if self.has_backslashes else rb'"(")'
         unescaped = pc.replace_substring_regex(cells, escape, rb"\1")

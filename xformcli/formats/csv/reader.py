@@ -151,7 +151,7 @@ class CsvChunk(Chunk):
         def cells(position: int) -> pa.Array:
             return lot(position - position % at_once).slice(position % at_once * rows, rows)
 
-        return Block(self, rows, cells, grid.blank_lines, remarks, skipped, grid)
+        return Block(self, rows, cells, grid.blank_lines, remarks, skipped, grid.cells)
 
     def make_memo(self) -> tuple[int, Grid | None]:
         """Where the cells lie, which spares a later pass the search."""

@@ -15,7 +15,6 @@ from xformcli.core.errors import DataError, printable, quote
 from xformcli.formats.csv.footer import begins_note
 from xformcli.numbers import first_blocks, is_number, is_word
 from xformcli.table import Block, Table, buffers, telltales
-from xformcli.table.lots import Lot
 from xformcli.table.text import decode, encode
 
 COLUMNS_SEEN, _ROWS_SEEN = 40, 100
@@ -165,17 +164,16 @@ def _telling_pairs(name: bytes) -> tuple[Mask, Mask]:
 
 def labelled_rows(block: Block, position: int, pattern: str, name: bytes = b"") -> Ints:
     """The rows whose cell matches a pattern for labels, or is `name`."""
-    text = block.text
-    lot = text.in_place([position], unquote=True) if text else Lot(block.cells(position))
-    starts, ends, data = lot.spans()
-    if len(data) < 2:
+    cells = block.cells(position)
+    offsets, data = buffers.offsets_and_data(cells)
+    if len(data) < 2 or data.max() < ord("A"):
         return np.empty(0, np.intp)
-    pairs, may_match = np.ndarray(len(data) - 1, "<u2", data, strides=1), np.zeros(block.rows, bool)
+    pairs, may_match = np.ndarray(len(data) - 1, "<u2", data, strides=1), np.zeros(len(cells), bool)
+    starts, ends = offsets[:-1], offsets[1:]
     for places, wanted in zip((starts, ends - 2), _telling_pairs(name[:2]), strict=True):
         may_match |= wanted.take(pairs[places.clip(0, len(pairs) - 1)] | 0x2020)
-    if not len(rows := np.flatnonzero(may_match & (starts < ends))):
-        return rows
-    coded = pc.dictionary_encode(lot.array.take(buffers.from_numbers(rows * lot.step)))
+    rows = np.flatnonzero(may_match & (starts < ends))
+    coded = pc.dictionary_encode(cells.take(buffers.from_numbers(rows)))
     if len(coded.dictionary) < _WORTH_COMPILING:
         found = map(re.compile(pattern.encode()).search, coded.dictionary.to_pylist())
         matches = np.array([*map(bool, found)], bool)

@@ -58,8 +58,7 @@ class RowLookout:
                 WHOLE_ROWS, _Skipped(sum(map(is_plain, block.skipped)), block.part.name)
             ] = 1
         # A label stands further right only in a row whose first cell is empty.
-        is_narrowed = len(self._labels) > _LABEL_COLUMNS and not block.cells(0).null_count
-        for position in self._labels[: _LABEL_COLUMNS if is_narrowed else None]:
+        for position in self._labels[: None if block.cells(0).null_count else _LABEL_COLUMNS]:
             name = encode(self._table.names[position]).strip()
             rows = suspects.labelled_rows(block, position, _ANY_LABEL, name)
             for row in (rows if chosen is None else rows[chosen[rows]])[:20].tolist():
