@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from xformcli.core.arrays import Floats, Ints
+from xformcli.core.arrays import Floats, Ints, run_starts
 
 _Z = np.linspace(-10, 10, 641)
 _WEIGHTS = np.exp(-_Z * _Z / 2) / np.exp(-_Z * _Z / 2).sum()
@@ -22,7 +22,10 @@ Inverse = Callable[[Floats, Ints], Floats]
 def mean_inverse(inverse: Inverse, y: Floats, fits: Ints, sd: float, ranges: Floats) -> Floats:
     """`fits` has the number of each row's fit, and `ranges` each row's least and greatest x."""
     centres = y - np.remainder(y, sd / 4) + sd / 8
-    _, firsts, shared = np.unique(centres + 1j * fits, return_index=True, return_inverse=True)
+    shared = _numbered(centres)
+    shared = _numbered(shared + len(y) * fits) if fits.any() else shared
+    firsts = np.empty(shared.max(initial=-1) + 1, np.intp)
+    firsts[shared] = np.arange(len(y))
     terms = np.empty((len(_SERIES), len(firsts)))
     for start in range(0, len(firsts), _CENTRES_AT_ONCE):
         rows = firsts[start : start + _CENTRES_AT_ONCE]
@@ -31,10 +34,18 @@ def mean_inverse(inverse: Inverse, y: Floats, fits: Ints, sd: float, ranges: Flo
         # Not a matrix product, whose last bits change with the number of BLAS threads.
         terms[:, start : start + len(rows)] = np.einsum("nz,cz->nc", _SERIES, x)
     t = ((y - centres) / sd).clip(-1 / 8, 1 / 8)
-    means: Floats = np.exp(-t * t / 2) * np.polynomial.polynomial.polyval(
-        t, terms[:, shared], False
-    )
+    means: Floats = terms[-1].take(shared)
+    for term in terms[-2::-1]:
+        means *= t
+        means += term.take(shared)
+    means *= np.exp(-t * t / 2)
     return means
+
+
+def _numbered(values: Floats | Ints) -> Ints:
+    """Each one's place among the distinct values. `np.unique` would take an argsort for that."""
+    ordered = np.sort(values)
+    return ordered[run_starts(ordered)].searchsorted(values)
 
 
 def _within_reach(x: Floats, low: Floats, high: Floats) -> Floats:
@@ -43,7 +54,8 @@ def _within_reach(x: Floats, low: Floats, high: Floats) -> Floats:
     That value may be next to a pole, where no mean exists. So on that side, values stop one
     fitted range past the fitted range.
     """
-    is_reached = np.isfinite(x)
+    if (is_reached := np.isfinite(x)).all():
+        return x
     least = np.maximum(x.min(1, keepdims=True, where=is_reached, initial=np.inf), 2 * low - high)
     most = np.minimum(x.max(1, keepdims=True, where=is_reached, initial=-np.inf), 2 * high - low)
     x = np.where(is_reached, x, np.where(np.logical_or.accumulate(is_reached, 1), np.inf, -np.inf))
