@@ -22,63 +22,78 @@ _TENS = 10 ** np.arange(309.0)
 _QUARTILES, _TAIL_RANKS = np.array([0.25, 0.5, 0.75]), np.array([0.001, 0.003, 0.01])
 
 
-def cut_points(summaries: Sequence[Summary]) -> Iterator[tuple[Floats, Floats, Tie | None]]:
-    """For each: its cuts, the share of its values at or below each, and any dominant tie."""
-    values, weights = (
-        np.concatenate(x) for x in zip(*((s.values, s.weights) for s in summaries), strict=True)
-    )
-    edges = np.cumsum([0, *(len(each.values) for each in summaries)])
-    rows = np.array([each.count for each in summaries])
-    heaviest = edges[:-1] + [each.weights.argmax() for each in summaries]
-    is_tied = (weights[heaviest] / rows >= _DOMINANT_TIE) & (weights[heaviest] >= _CROWD)
-    cumulative = np.append(0, weights).cumsum()
-    places = _places(weights, cumulative, edges, heaviest[is_tied])
-    owners = edges.searchsorted(places, "right") - 1
+class _EndToEnd:
+    """The points of some summaries. A place is a position among all of them."""
 
-    def places_of(limits: Floats, side: Literal["left", "right"]) -> Ints:
-        """Each one's among the values of its own column."""
-        bounds = pairwise(owners.searchsorted(np.arange(len(edges))).tolist())
+    def __init__(self, summaries: Sequence[Summary]) -> None:
+        self.summaries, self.rows = summaries, np.array([each.count for each in summaries])
+        self.values = np.concatenate([each.values for each in summaries])
+        self.weights = np.concatenate([each.weights for each in summaries])
+        self.rows_before = np.append(0, self.weights).cumsum()
+        self.edges = np.cumsum([0, *(len(each.values) for each in summaries)])
+
+    def owners(self, places: Ints) -> Ints:
+        return self.edges.searchsorted(places, "right") - 1
+
+    def search(self, limits: Floats, owners: Ints, side: Literal["left", "right"]) -> Ints:
+        """Each limit's place among the values of its own summary."""
+        bounds = pairwise(owners.searchsorted(np.arange(len(self.edges))).tolist())
+        pairs = zip(self.summaries, bounds, strict=True)
         found = [
-            s.values.searchsorted(limits[a:b], side)
-            for s, (a, b) in zip(summaries, bounds, strict=True)
+            each.values.searchsorted(limits[start:stop], side) for each, (start, stop) in pairs
         ]
-        places: Ints = edges[owners] + np.concatenate(found)
+        places: Ints = self.edges[owners] + np.concatenate(found)
         return places
 
-    crowds = np.maximum(_CROWD, rows * [each.blur for each in summaries])
-    cuts, is_open = values[places], weights[places] < crowds[owners]
-    for rounded in _rounder_numbers(cuts, run_starts(owners)):
-        cuts = np.where(is_open & np.isfinite(rounded), rounded, cuts)
-        is_open &= values[places_of(cuts, "left").clip(max=edges[owners + 1] - 1)] == cuts
-        if not is_open.any():
-            break
-    if (np.diff(cuts) < 0)[np.diff(owners) == 0].any():  # the tiniest values round up alike
-        cuts = cuts[np.lexsort([cuts, owners])]
-    cuts, _, starts = kept = Points.of(cuts, None, run_starts(owners))
-    owners = np.repeat(np.arange(len(summaries)), kept.sizes)
-    below = cumulative[places_of(tops(cuts, starts), "right")] - cumulative[edges[owners]]
-    scales = _TENS[[len(str(count)) + 2 for count in rows.tolist()]][owners]
-    shares = np.rint(below / rows[owners] * scales) / scales
+
+def cut_points(summaries: Sequence[Summary]) -> Iterator[tuple[Floats, Floats, Tie | None]]:
+    """For each: its cuts, the share of its values at or below each, and any dominant tie."""
+    points = _EndToEnd(summaries)
+    heaviest = points.edges[:-1] + [each.weights.argmax() for each in summaries]
+    tie_shares = points.weights[heaviest] / points.rows
+    is_tied = (tie_shares >= _DOMINANT_TIE) & (points.weights[heaviest] >= _CROWD)
+    cuts, _, starts = rounded = _rounded(points, _places(points, heaviest[is_tied]))
+    owners = np.repeat(np.arange(len(summaries)), rounded.sizes)
+    below = points.rows_before[points.search(tops(cuts, starts), owners, "right")]
+    below -= points.rows_before[points.edges[owners]]
+    # Two digits more than it takes to tell one row from the next.
+    scales = _TENS[[len(str(rows)) + 2 for rows in points.rows.tolist()]][owners]
+    shares = np.rint(below / points.rows[owners] * scales) / scales
     for at, (start, stop) in enumerate(pairwise([*starts.tolist(), len(cuts)])):
-        tie = float(values[heaviest[at]]), float(weights[heaviest[at]] / rows[at])
-        yield cuts[start:stop], shares[start:stop], Tie(*tie) if is_tied[at] else None
+        tie = Tie(points.values.item(heaviest[at]), tie_shares.item(at))
+        yield cuts[start:stop], shares[start:stop], tie if is_tied[at] else None
 
 
-def _places(weights: Floats, cumulative: Floats, edges: Ints, ties: Ints) -> Ints:
-    """The points to cut at: the quartiles, a tie and its neighbours, and among the rest."""
-    before, rows = cumulative[edges[:-1], None], np.diff(cumulative[edges])[:, None]
-    quartiles = cumulative.searchsorted(before + np.ceil(_QUARTILES * rows)) - 1
-    owners = edges.searchsorted(ties, "right")[:, None]
-    near_ties = (ties[:, None] + [-1, 0, 1]).clip(edges[owners - 1], edges[owners] - 1)
+def _places(points: _EndToEnd, ties: Ints) -> Ints:
+    """Where to cut: at the quartiles, at a tie and its neighbours, and among the other rows."""
+    edges, before = points.edges, points.rows_before
+    ranks = before[edges[:-1], None] + np.ceil(_QUARTILES * points.rows[:, None])
+    quartiles, owners = before.searchsorted(ranks) - 1, points.owners(ties)[:, None]
+    near_ties = (ties[:, None] + [-1, 0, 1]).clip(edges[owners], edges[owners + 1] - 1)
     if len(ties):
-        cumulative = np.append(0, weights)
-        cumulative[ties + 1] = 0
-        cumulative = cumulative.cumsum()
-    targets = [_targets(end - start) + start for start, end in pairwise(cumulative[edges].tolist())]
+        weights = np.append(0, points.weights)
+        weights[ties + 1] = 0
+        before = weights.cumsum()
+    targets = [start + _targets(end - start) for start, end in pairwise(before[edges].tolist())]
     firsts = np.repeat(edges[:-1], [*map(len, targets)])
-    others = np.maximum(cumulative.searchsorted(np.concatenate(targets)) - 1, firsts)
+    others = np.maximum(before.searchsorted(np.concatenate(targets)) - 1, firsts)
     places = np.sort(np.concatenate([quartiles, near_ties, others], axis=None))
     return places[run_starts(places)]
+
+
+def _rounded(points: _EndToEnd, places: Ints) -> Points:
+    """For each place, its value if a crowd has it, or else a round number that no point has."""
+    cuts, owners = points.values[places], points.owners(places)
+    crowds = np.maximum(_CROWD, points.rows * [each.blur for each in points.summaries])
+    is_open, lasts = points.weights[places] < crowds[owners], points.edges[owners + 1] - 1
+    for rounded in _rounder_numbers(cuts, run_starts(owners)):
+        cuts = np.where(is_open & np.isfinite(rounded), rounded, cuts)
+        is_open &= points.values[points.search(cuts, owners, "left").clip(max=lasts)] == cuts
+        if not is_open.any():
+            break
+    if ((cuts[1:] < cuts[:-1]) & (owners[1:] == owners[:-1])).any():  # only the tiniest pass others
+        cuts = cuts[np.lexsort([cuts, owners])]
+    return Points.of(cuts, None, run_starts(owners))
 
 
 @lru_cache(64)

@@ -38,15 +38,9 @@ def format_rows(
 
 
 def format_percentages(values: Floats, mark: str) -> pa.Array:
-    spelled = (
-        f"{Decimal(repr(value)).scaleb(2):f}%".replace(".", mark) for value in values.tolist()
-    )
-    return buffers.from_cells(
-        [
-            None if gap else each.encode()
-            for each, gap in zip(spelled, np.isnan(values), strict=True)
-        ]
-    )
+    spelled = (f"{Decimal(repr(each)).scaleb(2):f}%".replace(".", mark) for each in values.tolist())
+    pairs = zip(spelled, np.isnan(values), strict=True)
+    return buffers.from_cells([None if is_gap else each.encode() for each, is_gap in pairs])
 
 
 def format_fills(values: Floats, mark: str, keeps_zero: bool = False) -> pa.Array:

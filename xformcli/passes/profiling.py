@@ -1,4 +1,4 @@
-"""From a survey to a column's profile, which holds counts and cut points but no one's value."""
+"""From a survey to each column's profile, which holds counts and cut points but no one's value."""
 
 from collections.abc import Iterator, Mapping, Sequence
 

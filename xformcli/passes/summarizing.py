@@ -113,9 +113,7 @@ class SummaryJob(Fold[Piles]):
         if not batch.count:
             return piles
         for at, lot in enumerate(self._lots):
-            values = np.concatenate(
-                [piece for position in lot for piece in batch.numbers[position]]
-            )
+            values = np.concatenate([piece for each in lot for piece in batch.numbers[each]])
             ends = np.arange(1, len(lot) + 1) * batch.count
             pile = piles.of_columns[at] = Pile(Runs.without_gaps(values, ends))
             if batch.count > piles.capacity:
@@ -127,9 +125,8 @@ class SummaryJob(Fold[Piles]):
             piles.add_groups(keys[code] for code in grouping.used)
             for position in self.numeric:
                 runs = grouping.split(batch.column(position))
-                piles.of_groups[position] = (Pile.sampled if position in self._sampled else Pile)(
-                    runs
-                )
+                is_sampled = position in self._sampled
+                piles.of_groups[position] = Pile.sampled(runs) if is_sampled else Pile(runs)
         for position in self._tallied:
             _tally(batch, position, grouping, piles)
         return piles

@@ -25,10 +25,8 @@ class Runs(NamedTuple):
         """From stretches that end at `ends`, and may hold NaN. Each one's key is its position."""
         if len(values) and np.isnan(values.min()):
             gaps = np.isnan(values)
-            values, ends = (
-                values.compress(~gaps),
-                ends - np.searchsorted(np.flatnonzero(gaps), ends),
-            )
+            ends = ends - np.searchsorted(np.flatnonzero(gaps), ends)
+            values = values.compress(~gaps)
         starts = np.append(0, ends[:-1])
         keys = np.flatnonzero(starts < ends)
         return cls(keys, values, starts[keys])

@@ -25,6 +25,7 @@ class Grid(NamedTuple):
     ends: Offsets
     """For each row and column, the position of the separator or line end after the cell."""
     lines: int
+    """With the blank ones, and those inside quotes."""
     blank_lines: int
     first_bare_row: int | None
     """Where the first of those starts that has a row's number of separators."""
@@ -57,10 +58,8 @@ class Grid(NamedTuple):
     def _between(self, bounds: Offsets, valid: Mask) -> pa.Array:
         """The cells that `bounds` marks, column after column."""
         # They alternate with the bytes between them, in an array over the data itself.
-        step, offsets = (
-            2 * bounds.shape[1],
-            bounds.ravel() if bounds.size else np.zeros(1, np.int32),
-        )
+        offsets = bounds.ravel() if bounds.size else np.zeros(1, np.int32)
+        step = 2 * bounds.shape[1]
         rows = np.arange(0, bounds.size, step, dtype=np.int32)
         order: Any = np.arange(0, step, 2, dtype=np.int32)[:, None] + rows
         cells = buffers.take(buffers.from_offsets(offsets, self.data), order)

@@ -26,7 +26,7 @@ BLOCK_BYTES = 4 << 20
 # Short cells grow manyfold once parsed, so blocks are bounded in cells too. Each column costs a
 # few calls a block, so wide tables need some rows in each to stay linear.
 _CELLS, _LEAST_ROWS, _MOST_CELLS = 400_000, 250, 1_000_000
-_CELLS_A_CUT = 8192
+_CELLS_A_CUT = 8192  # short columns are cut out several at a time
 _PEEK_BYTES, _TAIL_BYTES = 1 << 16, 1 << 14
 
 
@@ -97,11 +97,10 @@ class CsvPart(Part):
 
     def _may_end_in_note(self, data: bytes) -> bool:
         line = (data[-4096:].strip().splitlines() or [b""])[1:][-1:]
-        cells = [
-            each.cells
-            for each in records.readable_records(b"".join(line), self.layout.dialect.syntax)
-        ]
-        return bool(cells) and len(cells[0]) != self.layout.width and footer.could_be_note(cells[0])
+        found = records.readable_records(b"".join(line), self.layout.dialect.syntax)
+        return any(
+            len(x.cells) != self.layout.width and footer.could_be_note(x.cells) for x in found
+        )
 
     @cached_property
     def has_labels(self) -> bool:
@@ -109,9 +108,7 @@ class CsvPart(Part):
         tokens = {text.encode(token).lower() for token in self.options.na}
         for name, cells in zip(self.names, zip(*self.layout.first_rows, strict=True), strict=False):
             filled = [
-                cell.strip()
-                for cell in cells
-                if cell.strip() and cell.strip().lower() not in tokens
+                cell for cell in map(bytes.strip, cells) if cell and cell.lower() not in tokens
             ]
             if 2 * sum(map(is_word, filled)) > len(filled):
                 return True

@@ -48,14 +48,12 @@ def fit_with_pools(
 def _pooled(summaries: list[Summary]) -> Summary:
     if not (parts := [each for each in summaries if each.count]):
         return EMPTY
-    values, weights = (
-        np.concatenate(each) for each in zip(*((p.values, p.weights) for p in parts), strict=True)
-    )
+    values = np.concatenate([each.values for each in parts])
+    weights = np.concatenate([each.weights for each in parts])
     moments = Moments(*merge_moments(np.array([each.moments for each in parts])).tolist())
     blur = max(each.blur for each in parts)
-    return replace(Summary.of_weighted(values, weights), moments=moments, blur=blur).thinned(
-        CAPACITY
-    )
+    together = replace(Summary.of_weighted(values, weights), moments=moments, blur=blur)
+    return together.thinned(CAPACITY)
 
 
 def _shared(own: Column, pool: Column, number: int) -> Column:

@@ -56,11 +56,8 @@ def csv_facts(
         if kind is not CellType.EMPTY and len(table.index.exact[table.names[at]]) == 1
     }
     padded = (each.name for at, each in plan.choices.items() if findings.first(at, Style.PADDED))
-    options, header = (
-        table.options,
-        tuple(table.parts[0].names if table.options.skip is not None else ()),
-    )
-    choices = plan.request.as_is, options.skip_empty_rows, header, tuple(findings.skipped)
+    header = tuple(table.parts[0].names if table.options.skip is not None else ())
+    choices = plan.request.as_is, table.options.skip_empty_rows, header, tuple(findings.skipped)
     return CsvFacts(dict(decimals), named, tuple(padded), *choices)
 
 

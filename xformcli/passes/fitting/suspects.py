@@ -44,11 +44,8 @@ def _shown(cells: Sequence[bytes]) -> str:
 def refuse_odd_top(table: Table, na: Sequence[str]) -> None:
     """Before the rules are matched, since the names themselves may be a title."""
     if not (table.has_types or table.options.as_is):
-        check_top(
-            next(first_blocks(table.parts[0], range(min(len(table.names), COLUMNS_SEEN)))),
-            table,
-            na,
-        )
+        positions = range(min(len(table.names), COLUMNS_SEEN))
+        check_top(next(first_blocks(table.parts[0], positions)), table, na)
 
 
 def check_top(block: Block, table: Table, na: Sequence[str]) -> None:
@@ -189,16 +186,8 @@ def check_labelled(block: Block, row: int) -> None:
     (cells,), part = _rows(block, slice(row, row + 1)), block.part
     names = [encode(part.names[part.placement.own(at)]).strip() for at in range(len(cells))]
     if [cell.strip().removeprefix(b"\xef\xbb\xbf") for cell in cells] == names and len(names) > 1:
-        raise odd_row(
-            block,
-            row,
-            "the header stands here again",
-            "Give the files one by one, rather than joined",
-        )
+        hint = "Give the files one by one, rather than joined"
+        raise odd_row(block, row, "the header stands here again", hint)
     if len(cells) > 1 and _is_lone(cells) and re.search(telltales.NOTE, decode(cells[0])):
-        raise odd_row(
-            block,
-            row,
-            f"{_shown(cells)} looks like a note",
-            "Remove it, leave it out with --fit-where",
-        )
+        hint = "Remove it, leave it out with --fit-where"
+        raise odd_row(block, row, f"{_shown(cells)} looks like a note", hint)

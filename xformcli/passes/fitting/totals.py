@@ -54,9 +54,8 @@ class RowLookout:
         if block.chunk.is_last and self._table.options.skip_footer is None:
             suspects.check_foot(block, chosen)
         if block.chunk.is_last and block.skipped:
-            found.counts[
-                WHOLE_ROWS, _Skipped(sum(map(is_plain, block.skipped)), block.part.name)
-            ] = 1
+            skipped = _Skipped(sum(map(is_plain, block.skipped)), block.part.name)
+            found.counts[WHOLE_ROWS, skipped] = 1
         # A label stands further right only in a row whose first cell is empty.
         for position in self._labels[: None if block.cells(0).null_count else _LABEL_COLUMNS]:
             name = encode(self._table.names[position]).strip()
