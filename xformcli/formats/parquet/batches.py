@@ -17,7 +17,7 @@ from xformcli.table import text
 BATCH_BYTES, BATCH_ROWS, _LEAST_BYTES_A_COLUMN = 8 << 20, 1 << 17, 4096
 _PEEK_ROWS, _PROBE_ROWS = 1024, 32
 # Arrow holds about three pages for each column that it reads: stored, unpacked and a dictionary.
-_OPEN_PAGES_BYTES, _PAGE_BYTES = 48 << 20, 1 << 20
+_OPEN_PAGES_BYTES, _PAGE_BYTES, _BYTES_AN_OPEN_COLUMN = 48 << 20, 1 << 20, 8192
 
 
 def read_group(
@@ -33,10 +33,13 @@ def read_group(
     room = min(max(BATCH_BYTES, _LEAST_BYTES_A_COLUMN * len(chunks)), 4 * BATCH_BYTES)
     # A power of two, like the engine's batches, so that those hold no rows but their own.
     rows = 2 ** round(log2(max(group[ROWS] * room / max(size, 1), 1)))
-    if size <= 2 * room:  # not worth a second round of calls
+    is_alone = reader.metadata.num_row_groups == 1
+    if is_alone and size <= 2 * room:  # not worth a second round of calls
         rows = max(group[ROWS], 1)
     rows = min(rows, _PEEK_ROWS if peek else BATCH_ROWS)
     pages = sum(min(chunk[SIZE], _PAGE_BYTES) for chunk in chunks.values())
+    # Beside other groups' rows on their way, thousands of open columns count for more.
+    pages += 0 if is_alone else _BYTES_AN_OPEN_COLUMN * len(chunks)
     if pages <= _OPEN_PAGES_BYTES:
         batches = reader.iter_batches(rows, [index], list(chunks))
     else:
