@@ -25,6 +25,7 @@ from xformcli.numbers.tokens import MissingTokens
 from xformcli.table import buffers, storage_of, text
 
 _EXACT_DIGITS = 16
+# Places in a column, by steps of the golden ratio, so that no cycle in its rows is missed.
 _SCATTERED = np.arange(256) * (math.sqrt(5) - 1) / 2 % 1
 # How an accounting format writes zero.
 _PADDED_DASH, _EXCEL_DASH = re.compile(rb" *- +"), re.compile(rb" -   ")

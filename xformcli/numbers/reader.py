@@ -107,7 +107,7 @@ class NumberReader:
     ) -> dict[int, Numbers]:
         alike: dict[tuple[Any, Notation], list[int]] = defaultdict(list)
         for position in positions:
-            kind = block.end_to_end or getattr(block.cells(position), "type", None)
+            kind = None if block.end_to_end else getattr(block.cells(position), "type", None)
             alike[kind, self._notation(block.part, position)].append(position)
         numbers: dict[int, Numbers] = {}
         for (_, notation), every in alike.items():

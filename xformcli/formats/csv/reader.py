@@ -27,7 +27,7 @@ BLOCK_BYTES = 4 << 20
 # few calls a block, so wide tables need some rows in each to stay linear.
 _CELLS, _LEAST_ROWS, _MOST_CELLS = 400_000, 250, 1_000_000
 _CELLS_A_CUT = 8192  # short columns are cut out several at a time
-_PEEK_BYTES, _TAIL_BYTES = 1 << 16, 1 << 14
+_PEEK_BYTES, _TAIL_BYTES, _NOTE_BYTES = 1 << 16, 1 << 14, 1 << 10
 
 
 def open_parts(source: Source, options: ReadOptions, first: Part | None) -> list[Part]:
@@ -137,7 +137,8 @@ class CsvChunk(Chunk):
     def decode(self) -> Block:
         _, remarks, skipped = self._without_footer
         grid, skipped = self.grid, [*self.part.layout.skipped, *skipped]
-        self.lines[self.number] = grid.lines if grid.data is self.data else _total([self.data])
+        is_whole = grid.data is self.data
+        self.lines[self.number] = grid.lines if is_whole else cutting.count_lines(self.data)
         rows = len(grid.starts)
         at_once, width = max(_CELLS_A_CUT // max(rows, 1), 1), len(self.part.names)
 
@@ -202,7 +203,8 @@ class CsvChunk(Chunk):
             remark = f"{counted(skip, 'line')} skipped at the end"
             return data[:end], [remark], [footer.outline(each.cells) for each in lines]
         outlines = options.skipped_at_fit.outlines if options.skipped_at_fit else ()
-        tail = footer.last_records(data, syntax, layout.width, 1 << (14 if outlines else 10))
+        reach = _TAIL_BYTES if outlines else _NOTE_BYTES
+        tail = footer.last_records(data, syntax, layout.width, reach)
         start = footer.note_start(data, tail, next(iter(layout.first_rows), [b""] * layout.width))
         if start is not None and self.is_first and not data[:start].strip():
             start = None  # with no row above them, the lines may be the table itself

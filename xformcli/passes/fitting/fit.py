@@ -62,7 +62,8 @@ def fit(
     )
     suspicious = not (table.has_types or request.as_is)
     row_lookouts = [RowLookout(table, FittedRows(plan, reader), every_na)] if suspicious else []
-    plan, survey = _survey(table, plan, reader, runner, [type_lookout, *row_lookouts], output)
+    lookouts: list[Lookout] = [type_lookout, *row_lookouts]
+    plan, survey = _survey(table, plan, reader, runner, lookouts, will_write=bool(output))
     findings = survey.findings
     for lookout in row_lookouts:
         lookout.refuse(findings)
@@ -123,11 +124,11 @@ def _survey(
     reader: NumberReader,
     runner: Runner,
     lookouts: Sequence[Lookout],
-    output: Destination | None,
+    will_write: bool,
 ) -> tuple[Plan, Survey]:
     """Survey and decide; and survey again if that changes a column's kind or the dropped rows."""
     strategies = {choice.strategy for choice in plan.choices.values()}
-    reads_again = bool(output or strategies & {missing.AUTO, missing.REGRESSION})
+    reads_again = will_write or bool(strategies & {missing.AUTO, missing.REGRESSION})
 
     def surveyed(each: Plan) -> Survey:
         return survey_table(table, each, reader, runner, lookouts, reads_again)
