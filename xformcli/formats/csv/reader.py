@@ -135,8 +135,10 @@ class CsvChunk(Chunk):
         self.size, self.is_first = len(self.data), self.number == 1
 
     def decode(self) -> Block:
-        _, remarks, skipped = self._without_footer
-        grid, skipped = self.grid, [*self.part.layout.skipped, *skipped]
+        data, remarks, skipped = self._without_footer()
+        # Not a cached_property: before Python 3.12, all instances of one share a lock.
+        grid = self.grid = self._find_grid(data)
+        skipped = [*self.part.layout.skipped, *skipped]
         is_whole = grid.data is self.data
         self.lines[self.number] = grid.lines if is_whole else cutting.count_lines(self.data)
         rows = len(grid.starts)
@@ -155,14 +157,13 @@ class CsvChunk(Chunk):
         """Where the cells lie, which spares a later pass the search."""
         return self.size, self.grid._replace(data=b"") if self.grid.data is self.data else None
 
-    @cached_property
-    def grid(self) -> Grid:
+    def _find_grid(self, data: bytes) -> Grid:
         size, known = self.memo or (self.size, None)
         if size != self.size:  # or the places would point past the data
             raise self.part.source.changed()
         if isinstance(known, Grid):
             return known._replace(data=self.data)
-        part, data = self.part, self._without_footer[0]
+        part = self.part
         syntax, width, named = part.layout.dialect.syntax, part.layout.width, len(part.names)
         strict, options = Syntax(syntax.delimiter), part.options
         try:
@@ -188,7 +189,6 @@ class CsvChunk(Chunk):
             raise malformed(part.name, self._lines_before, fault) from None
         return grid
 
-    @cached_property
     def _without_footer(self) -> tuple[bytes, list[str], list[str]]:
         """The rows; a remark on what follows them; and outlines of what the user said to skip."""
         data, layout, options = self.data, self.part.layout, self.part.options
