@@ -88,6 +88,7 @@ def test_an_install_outside_the_checkout_runs_the_demo(shell, source):
 SLOW = {
     "numpy",
     "pyarrow",
+    "pyarrow.compute",
     "rich",
     "scipy",
     "scipy.optimize",
@@ -97,7 +98,7 @@ SLOW = {
     "sklearn",
     "distributed",
 }
-READING = {"numpy", "pyarrow", "rich"}
+READING = {"numpy", "pyarrow", "pyarrow.compute", "rich"}
 
 
 @pytest.mark.parametrize(
@@ -108,6 +109,7 @@ READING = {"numpy", "pyarrow", "rich"}
         ("show p.json", READING),
         (f"apply -p p.json {LATER} -o o.parquet", READING),
         ("apply -p p.json in.parquet", READING),
+        ("fit in.parquet -t zscore income -o o.parquet -q", {"numpy", "pyarrow"}),
         ("invert -p p.json in.parquet -o o.parquet", READING),
         (f"fit {TRAIN} -t zscore * -m regression age --by region", READING),
         (f"check -p p.json {LATER}", READING | {"scipy"}),

@@ -16,7 +16,7 @@ from pyarrow.parquet import encryption
 from support import XFORM
 
 from xformcli.cli import main
-from xformcli.formats.parquet import batches, footer, writer
+from xformcli.formats.parquet import batches, footer, reader, writer
 
 SPARK = "org.apache.spark.sql.parquet.row.metadata"
 ROWS = 3000
@@ -255,8 +255,22 @@ def test_repeated_text_is_never_decoded_all_at_once(shell, arguments):
     assert int(peak) < (400 << 20 if sys.platform == "darwin" else 400 << 10)  # of 520 MB of text
 
 
+@pytest.mark.parametrize("rules", ["", "-m drop id", "-m mode city"])
+def test_a_long_footer_read_a_group_at_a_time_gives_the_same_bytes(shell, monkeypatch, rules):
+    table = mixed(400)
+    late = pa.array([0] * 399 + [2**57], pa.timestamp("us"))  # past the reach of nanoseconds
+    options = {"use_deprecated_int96_timestamps": True, "store_schema": False}
+    pq.write_table(table.append_column("when", late), shell / "in.parquet", 90, **options)
+    assert run(shell, f"fit in.parquet -t zscore x {rules} -o whole.parquet") == 0
+    monkeypatch.setattr(reader, "LONG_FOOTER_BYTES", 0)
+    assert run(shell, f"fit in.parquet -t zscore x {rules} -o out.parquet") == 0
+    assert shell.files()["out.parquet"] == shell.files()["whole.parquet"]
+
+
 @pytest.mark.filterwarnings("ignore::ResourceWarning")
-def test_a_damaged_footer_gives_an_error_and_never_a_crash(shell, capsys):
+@pytest.mark.parametrize("long_from", [0, reader.LONG_FOOTER_BYTES])
+def test_a_damaged_footer_gives_an_error_and_never_a_crash(shell, capsys, monkeypatch, long_from):
+    monkeypatch.setattr(reader, "LONG_FOOTER_BYTES", long_from)
     options = {"write_page_index": True, "bloom_filter_options": {"city": {"ndv": 10}}}
     pq.write_table(mixed(12), shell / "in.parquet", 6, store_schema=False, **options)
     data, statuses = (shell / "in.parquet").read_bytes(), []
@@ -280,7 +294,8 @@ def test_a_footer_is_written_back_as_it_was_read(shell):
             assert written == data[-8 - footer.length(data) : -8]
 
 
-def test_encryption_is_refused_by_name_though_the_footer_is_plain(shell):
+@pytest.mark.parametrize("long_from", [0, reader.LONG_FOOTER_BYTES])
+def test_encryption_is_refused_though_the_footer_is_plain(shell, capsys, monkeypatch, long_from):
     class Keys(encryption.KmsClient):
         def wrap_key(self, key, name):
             return base64.b64encode(key)
@@ -291,4 +306,6 @@ def test_encryption_is_refused_by_name_though_the_footer_is_plain(shell):
     keys = encryption.CryptoFactory(lambda _: Keys())
     properties = keys.file_encryption_properties(encryption.KmsConnectionConfig(), secrecy)
     pq.write_table(mixed(), shell / "in.parquet", encryption_properties=properties)
-    shell.fails("fit in.parquet -t zscore x -o out.parquet", "in.parquet is an encrypted Parquet")
+    monkeypatch.setattr(reader, "LONG_FOOTER_BYTES", long_from)
+    assert run(shell, "fit in.parquet -t zscore x -o out.parquet") == 1
+    assert "in.parquet is an encrypted Parquet" in capsys.readouterr().err

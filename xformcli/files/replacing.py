@@ -1,7 +1,6 @@
 """Putting a finished file or folder in the place of an earlier one, so that it can be undone."""
 
 import os
-import secrets
 import shutil
 import stat
 from collections.abc import Iterable, Iterator
@@ -12,7 +11,7 @@ from pathlib import Path
 class Replacement:
     def __init__(self, path: str) -> None:
         self.real = os.path.realpath(path)
-        self.temporary, self._earlier = (_beside(self.real, secrets.token_hex(6)) for _ in range(2))
+        self.temporary, self._earlier = (_beside(self.real, os.urandom(6).hex()) for _ in range(2))
 
     def keep_private(self) -> None:
         """Call it once the temporary exists. A cluster's workers need a folder's lasting mode."""

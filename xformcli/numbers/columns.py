@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from xformcli.core.arrays import Floats, Mask
 from xformcli.numbers.spelling import (
@@ -23,6 +22,7 @@ from xformcli.numbers.spelling import (
 )
 from xformcli.numbers.tokens import MissingTokens
 from xformcli.table import buffers, storage_of, text
+from xformcli.table import compute as pc
 
 _EXACT_DIGITS = 16
 # Places in a column, by steps of the golden ratio, so that no cycle in its rows is missed.

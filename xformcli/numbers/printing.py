@@ -6,10 +6,10 @@ from decimal import Decimal
 import numpy as np
 import orjson
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from xformcli.core.arrays import Floats, Ints
 from xformcli.table import buffers
+from xformcli.table import compute as pc
 from xformcli.table.buffers import Bytes
 
 # On real tables, looking values up is quicker where under a third of a sample are distinct.

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from xformcli.core.arrays import Mask
 from xformcli.core.errors import CellError, UsageError, quote
 from xformcli.numbers import POINT, NumberReader, Style, is_number
 from xformcli.numbers.marks import ASK_FOR_THE_MARK, COULD_BE_EITHER, typed_number
 from xformcli.table import Block, Storage, Table, buffers
+from xformcli.table import compute as pc
 from xformcli.table.text import as_text, cell_text, encode, plain
 
 _OPERATORS = {

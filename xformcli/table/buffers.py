@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from xformcli.core.arrays import Floats, Mask
+from xformcli.table import compute as pc
 
 Bytes = NDArray[np.uint8]
 Offsets = NDArray[np.int32]

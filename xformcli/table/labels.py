@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from xformcli.core.arrays import Ints, Mask
 from xformcli.table import buffers
+from xformcli.table import compute as pc
 from xformcli.table.keys import KeyMatcher, key_to_store, meaning
 from xformcli.table.parts import Block
 from xformcli.table.text import as_text, decode, distinct, encode, plain

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import orjson
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from xformcli.core.arrays import Ints
 from xformcli.core.errors import DataError, printable
 from xformcli.table import buffers
+from xformcli.table import compute as pc
 
 
 def decode(cell: bytes) -> str:

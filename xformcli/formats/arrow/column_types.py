@@ -4,12 +4,12 @@ import re
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from xformcli.numbers import COMMA
 from xformcli.numbers.marks import doubts_points
 from xformcli.params import CellType
 from xformcli.table import Convention, buffers
+from xformcli.table import compute as pc
 
 ARROW_TYPES = {
     CellType.EMPTY: pa.string(),

@@ -5,7 +5,6 @@ from itertools import count, pairwise
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from xformcli.core.arrays import Mask, run_starts
 from xformcli.core.errors import CellError, DataError, quote
@@ -15,6 +14,7 @@ from xformcli.formats.arrow.pandas_metadata import true_metadata
 from xformcli.formats.arrow.rounding import decimals_as_floats, refuse_rounding_around_fills
 from xformcli.params import CellType
 from xformcli.table import Edits, Field, Patch, Role, Table, buffers, text
+from xformcli.table import compute as pc
 
 _NAME_THE_ENCODING = "Parquet text is Unicode: name the file's encoding, as in --encoding cp1252."
 # Spark trusts this copy of the schema over the file's own.

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from xformcli.core.errors import CellError, quote
 from xformcli.formats.arrow.column_types import first_rounded
 from xformcli.table import Edits, Field, Patch, Role, buffers, text
+from xformcli.table import compute as pc
 
 
 def refuse_rounding_around_fills(

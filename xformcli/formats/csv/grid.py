@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from xformcli.core.arrays import Ints, Mask
 from xformcli.formats.csv import bits
 from xformcli.formats.csv.bits import Bits
 from xformcli.formats.csv.cutting import Syntax, quote_runs
 from xformcli.table import buffers
+from xformcli.table import compute as pc
 from xformcli.table.buffers import Bytes, Offsets
 
 _QUOTE, _LF, _CR = b'"\n\r'

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from xformcli.table import Role, buffers
+from xformcli.table import compute as pc
 
 
 class Slot(NamedTuple):

@@ -8,7 +8,6 @@ from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from xformcli.core.errors import DataError
 from xformcli.formats.csv.cutting import ALIGNED, Syntax
@@ -22,6 +21,7 @@ from xformcli.formats.protocol import Output, Writer
 from xformcli.numbers.marks import output_mark
 from xformcli.numbers.printing import format_fills, format_percentages, format_rows
 from xformcli.table import Edits, Part, Patch, Role, Wanted, buffers, text
+from xformcli.table import compute as pc
 
 # Workers compress a block each: all three formats read a run of streams as one.
 _COMPRESSORS: dict[str, Callable[[Any], Any]] = {

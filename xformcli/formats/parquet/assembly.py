@@ -62,9 +62,7 @@ class Assembly:
         for (place, length), waiting in self._indexes.items():
             for chunk, index in waiting:
                 chunk |= {place: self._put([index]), length: len(index)}
-        file |= {footer.ROWS: self._rows, footer.GROUPS: self._groups}
-        tail = footer.write(file, bytearray())
-        self._put([tail, len(tail).to_bytes(4, "little"), footer.MAGIC])
+        self._put([footer.ending(file | {footer.ROWS: self._rows, footer.GROUPS: self._groups})])
 
 
 def joined(pieces: Iterable[Iterable[Stored]]) -> Iterator[Stored]:

@@ -7,11 +7,12 @@ from math import log2
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from xformcli.core.arrays import in_lots
 from xformcli.formats.parquet import footer
 from xformcli.formats.parquet.footer import ROWS, SIZE, TYPE, VALUES, Struct
+from xformcli.table import compute as pc
 from xformcli.table import text
 
 BATCH_BYTES, BATCH_ROWS, _LEAST_BYTES_A_COLUMN = 8 << 20, 1 << 17, 4096
@@ -21,11 +22,17 @@ _OPEN_PAGES_BYTES, _PAGE_BYTES, _BYTES_AN_OPEN_COLUMN = 48 << 20, 1 << 20, 8192
 
 
 def read_group(
-    reader: Any, reopen: Any, index: int, group: Struct, columns: Sequence[range], peek: bool
+    reader: Any,
+    reopen: Any,
+    index: int,
+    group: Struct,
+    columns: Sequence[range],
+    is_alone: bool,
+    peek: bool,
 ) -> Iterator[pa.RecordBatch]:
     """`columns` has the leaves of each one that is wanted. Arrow's threads decode them."""
     chunks = {leaf: footer.outline(group[footer.CHUNKS][leaf]) for leaf in chain(*columns)}
-    schema = reader.metadata.schema
+    schema = pq.ParquetSchema(reader.metadata)  # `.schema` would keep the footer alive, in a cycle
     size = _most_text(reopen, index, chunks) + sum(
         max(chunk[SIZE], chunk[VALUES] * max(schema.column(leaf).length, 8))
         for leaf, chunk in chunks.items()
@@ -33,8 +40,7 @@ def read_group(
     room = min(max(BATCH_BYTES, _LEAST_BYTES_A_COLUMN * len(chunks)), 4 * BATCH_BYTES)
     # A power of two, like the engine's batches, so that those hold no rows but their own.
     rows = 2 ** round(log2(max(group[ROWS] * room / max(size, 1), 1)))
-    is_alone = reader.metadata.num_row_groups == 1
-    if is_alone and size <= 2 * room:  # not worth a second round of calls
+    if is_alone and size <= 3 * room:  # not worth a second round of calls
         rows = max(group[ROWS], 1)
     rows = min(rows, _PEEK_ROWS if peek else BATCH_ROWS)
     pages = sum(min(chunk[SIZE], _PAGE_BYTES) for chunk in chunks.values())

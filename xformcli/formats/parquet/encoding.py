@@ -5,14 +5,15 @@ from concurrent.futures import Executor
 from itertools import groupby
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from xformcli.core.arrays import in_lots
 from xformcli.core.errors import DataError, printable
 from xformcli.formats.parquet import footer
 from xformcli.formats.parquet.assembly import Stored
+from xformcli.table import buffers
 
 TASK_BYTES, _SAMPLE_ROWS, _VARIED_SHARE = 8 << 20, 8192, 0.9
 # For most columns, and for floats that seldom repeat, which no level shrinks by much.
@@ -59,5 +60,7 @@ def _is_varied(column: pa.ChunkedArray) -> bool:
     """Whether its numbers repeat too seldom for a dictionary to pay."""
     if column.type not in (pa.float64(), pa.int64()):
         return False
-    sample = column.slice(0, min(len(column) // 16 + 8, _SAMPLE_ROWS))
-    return bool(len(pc.unique(sample)) > _VARIED_SHARE * (len(sample) - sample.null_count) > 0)
+    sample = column.slice(0, min(len(column) // 16 + 8, _SAMPLE_ROWS)).combine_chunks()
+    bits = buffers.view(sample, np.int64)
+    bits = np.sort(bits[~buffers.nulls(sample)] if sample.null_count else bits)
+    return bool(np.count_nonzero(bits[1:] != bits[:-1]) + 1 > _VARIED_SHARE * len(bits) > 0)

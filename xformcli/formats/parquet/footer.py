@@ -6,6 +6,7 @@ survive. Thrift's own libraries need a schema, and drop whatever it lacks.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from xformcli.core.errors import DataError, printable
@@ -15,7 +16,7 @@ Struct = dict[int, Any]
 
 MAGIC = b"PAR1"
 # FileMetaData, KeyValue, RowGroup and SortingColumn
-SCHEMA, ROWS, GROUPS, PAIRS, WRITER, ORDERS = 0x29, 0x36, 0x49, 0x59, 0x68, 0x79
+SCHEMA, ROWS, GROUPS, PAIRS, WRITER, ORDERS, ENCRYPTION = 0x29, 0x36, 0x49, 0x59, 0x68, 0x79, 0x8C
 KEY, VALUE = 0x18, 0x28
 CHUNKS, GROUP_SIZE, SORTING, START, GROUP_STORED, SORTED_LEAF = 0x19, 0x26, 0x49, 0x56, 0x66, 0x15
 # SchemaElement, and three values of its TYPE
@@ -124,6 +125,13 @@ def _put_varint(number: int, out: bytearray, *header: int) -> None:
     out.append(number)
 
 
+def ending(file: Struct) -> bytearray:
+    """All that follows a file's data."""
+    tail = write(file, bytearray())
+    tail += len(tail).to_bytes(4, "little") + MAGIC
+    return tail
+
+
 def length(file_end: Any) -> int:
     return int.from_bytes(file_end[-8:-4], "little")
 
@@ -132,6 +140,7 @@ def of_file(file: Any, depth: int) -> Struct:
     return read(bytes(file[-8 - length(file) :]), depth)[0]
 
 
+@lru_cache(8192)  # a wide table may be one row group, which each pass reads
 def outline(chunk: bytes) -> Struct:
     """A chunk's type and sizes. Asking pyarrow for them aborts the process if they are damaged."""
     return Struct(read(chunk, 1, last=(META, STORED))[0][META])

@@ -1,7 +1,7 @@
 """Reading Parquet: some columns in batches of bounded size, or any bytes as they are stored."""
 
 import io
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 from functools import lru_cache, partial
@@ -25,11 +25,20 @@ from xformcli.table import ArrowChunk, Chunk, Part, Wanted, buffers, too_many_co
 PART_BYTES = 1 << 30
 _BUFFER_BYTES, _COPY_BYTES, _SMALL_OBJECT_BYTES = 1 << 20, 4 << 20, 8 << 20
 _SMALL_FOOTER_BYTES = 8192  # those of thousands of parts must fit in memory
+# Arrow's form of a footer is eight times its size, so it gets a long one a row group at a time.
+LONG_FOOTER_BYTES = 2 << 20
 _SIGNATURE_BYTES = 28  # after an encrypted file's footer, if that is left in plain text
 _NANOSECOND_REACH_IN_MS = 2**63 // 10**6
 # So that a lone file's footer is parsed once for all passes.
 _arrows_footer = lru_cache(2)(lambda tail: pq.read_metadata(pa.BufferReader(tail)))
 _our_footer = lru_cache(2)(lambda tail: footer.of_file(tail, 1))
+
+
+def _with_groups(tail: bytes, groups: slice) -> Any:
+    """Arrow's form of a footer, with only some of its row groups."""
+    file = _our_footer(tail)
+    shorter = footer.ending(file | {footer.GROUPS: file[footer.GROUPS][groups]})
+    return pq.read_metadata(pa.BufferReader(shorter))
 
 
 def open_parts(source: Source, options: ReadOptions, first: Part | None) -> Sequence[Part]:
@@ -43,8 +52,17 @@ class ParquetPart(Part):
     def __init__(self, source: Source, first: "ParquetPart | None") -> None:
         self.source, self.name, self.size = source, source.name, source.size
         with source.explaining_errors(), footer.refusing_damage(self.name):
-            metadata = _arrows_footer(tail := self._tail())
-            if footer.length(tail) - metadata.serialized_size == _SIGNATURE_BYTES:
+            if len(tail := self._tail()) > LONG_FOOTER_BYTES:
+                metadata, file = _with_groups(tail, slice(0)), _our_footer(tail)
+                sizes = [(x[footer.ROWS], x[footer.GROUP_SIZE]) for x in file[footer.GROUPS]]
+                is_encrypted = footer.ENCRYPTION in file
+            else:
+                metadata = _arrows_footer(tail)
+                groups = map(metadata.row_group, range(metadata.num_row_groups))
+                sizes = [(group.num_rows, group.total_byte_size) for group in groups]
+                is_encrypted = footer.length(tail) - metadata.serialized_size == _SIGNATURE_BYTES
+            self._group_sizes, self._groups = sizes, range(len(sizes))
+            if is_encrypted:
                 problem = f"{printable(self.name)} is an encrypted Parquet file"
                 raise DataError(problem, "Decrypt it first.")
             columns = footer.columns(footer.read(tail, 1, last=[SCHEMA])[0][SCHEMA])
@@ -52,7 +70,7 @@ class ParquetPart(Part):
                 raise too_many_columns(self.name, len(columns))
             stored = metadata.metadata or {}
             # Spark's timestamps are whole microseconds, so they need no search.
-            is_coarse = SPARK_SCHEMA in stored or self._overflows_nanoseconds(metadata)
+            is_coarse = SPARK_SCHEMA in stored or self._overflows_nanoseconds(tail, metadata)
             self._int96_unit = "us" if is_coarse else "ns"
             schema = self._reader(pa.BufferReader(tail), metadata).schema_arrow
             self.names = schema.names
@@ -63,9 +81,6 @@ class ParquetPart(Part):
         stored.pop(ARROW_SCHEMA, None)
         self.schema = schema.with_metadata(stored) if stored else schema
         self.index_names = index_columns(self.schema)
-        groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
-        self._group_sizes = [(group.num_rows, group.total_byte_size) for group in groups]
-        self._groups = range(len(groups))
 
     def _tail(self) -> bytes:
         with self.source.explaining_errors(), self.source.open() as stream:
@@ -126,15 +141,26 @@ class ParquetPart(Part):
         )
         return reader
 
-    def _overflows_nanoseconds(self, metadata: Any) -> bool:
+    def _readers(
+        self, file: pa.NativeFile, tail: bytes, groups: Iterable[int], unit: str = ""
+    ) -> Iterator[tuple[Any, Any, int]]:
+        """For each row group: a reader, a way to open another like it, and its index in them."""
+        reader, is_long = None, len(tail) > LONG_FOOTER_BYTES
+        for at in groups:
+            if is_long or not reader:
+                own = _with_groups(tail, slice(at, at + 1)) if is_long else _arrows_footer(tail)
+                reader = (reopen := partial(self._reader, file, own, unit))()
+            yield reader, reopen, 0 if is_long else at
+
+    def _overflows_nanoseconds(self, tail: bytes, metadata: Any) -> bool:
         int96 = [at for at, leaf in enumerate(metadata.schema) if leaf.physical_type == "INT96"]
         if not int96:
             return False
         with self.open() as file:
-            reader, groups = self._reader(file, metadata, "ms"), range(metadata.num_row_groups)
             return any(
                 (abs(buffers.view(stamps.drop_null(), np.int64)) >= _NANOSECOND_REACH_IN_MS).any()
-                for batch in reader.iter_batches(1 << 16, groups, int96)
+                for reader, _, index in self._readers(file, tail, self._groups, "ms")
+                for batch in reader.iter_batches(1 << 16, [index], int96)
                 for stamps in leaves_of(batch.columns)
             )
 
@@ -163,9 +189,9 @@ class ParquetPart(Part):
         source, rows = self.source, sum(group[footer.ROWS] for group in groups.values())
         row_share = (self.size or 0) / max(rows, 1)
         with self.open() as file, source.explaining_errors(), footer.refusing_damage(self.name):
-            reopen = partial(self._reader, file, _arrows_footer(self._kept or self._tail()))
-            reader, leaves = reopen(), [self.columns[at].leaves for at in positions]
-            for index, group in groups.items():
-                for batch in read_group(reader, reopen, index, group, leaves, peek):
+            readers = self._readers(file, self._kept or self._tail(), groups)
+            leaves, is_alone = [self.columns[at].leaves for at in positions], len(groups) == 1
+            for opened, group in zip(readers, groups.values(), strict=True):
+                for batch in read_group(*opened, group, leaves, is_alone, peek):
                     progress, size = int(len(batch) * row_share), batch.get_total_buffer_size()
                     yield ArrowChunk(self, batch, positions, progress, size)

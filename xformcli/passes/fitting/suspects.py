@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-import pyarrow.compute as pc
 
 from xformcli.core.arrays import Ints, Mask
 from xformcli.core.errors import DataError, printable, quote
 from xformcli.formats.csv.footer import begins_note
 from xformcli.numbers import first_blocks, is_number, is_word
 from xformcli.table import Block, Table, buffers, telltales
+from xformcli.table import compute as pc
 from xformcli.table.text import decode, encode
 
 COLUMNS_SEEN, _ROWS_SEEN = 40, 100
