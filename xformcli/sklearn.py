@@ -2,10 +2,9 @@
 
 import os
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import wraps
 from typing import Any, Self
 
@@ -46,7 +45,7 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     invalid: api.Invalid = "error"
     as_is: bool = False
     jobs: int | None = None
-    _is_loaded = False
+    _is_loaded = _has_seen_inputs = False
 
     @classmethod
     def from_params(cls, path: str | os.PathLike[str]) -> Self:
@@ -56,9 +55,10 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         loaded = cls(suffix=params.suffix)
         loaded.fitted_, loaded._is_loaded = fitted, True
         names = [name for name, column in params.columns.items() if not column.is_target]
-        return loaded.fit(
-            pd.DataFrame(columns=[*dict.fromkeys([*(names or params.columns), *params.by])])
-        )
+        needed = dict.fromkeys([*(names or params.columns), *params.by])
+        in_order = dict.fromkeys(name for name in (*params.seen, *needed) if name in needed)
+        loaded.fit(pd.DataFrame(columns=[*in_order]))._has_seen_inputs = False
+        return loaded
 
     def __sklearn_clone__(self) -> Any:
         return copy(self) if self._is_loaded else super().__sklearn_clone__()
@@ -68,6 +68,7 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             # An array has no names: it is x0, x1 and so on if the fit knows those, or as before.
             is_named = _is_frame(X) or all(re.fullmatch(r"x\d+", at) for at in self.fitted_.columns)
             self.sources_ = self.fitted_.output_sources(self._as_frame(X, reset=is_named))
+            self._has_seen_inputs = _is_frame(X)
             return self
         rules = api.rule_pairs(self.missing, "missing")
         _refuse_drops(parse_fill(*rule).strategy for rule in rules)
@@ -97,9 +98,9 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         transforms, missing = by_name(transforms, numeric), by_name(missing, features)
         table, outcomes = _with_outcomes(frame, y)
         options["target"] += tuple(outcomes)
-        self.fitted_: api.Fitted = api.fit(table, transforms, missing, **options)
-        for name in outcomes:
-            self.fitted_.passed_over.pop(name, None)
+        self.fitted_: api.Fitted = _without(
+            api.fit(table, transforms, missing, **options), outcomes
+        )
         self.sources_ = self.fitted_.output_sources(frame)
         return self
 
@@ -159,11 +160,16 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 @wraps(_with_set_output := Xform.transform)
 def _transform(self: Xform, X: Any) -> Any:
-    """A loaded fit takes other columns by way of a copy, whose names `set_output` must see."""
-    if self._is_loaded and [*(given := getattr(X, "columns", ()))] != self._input_names():
-        if Counter(given) == Counter(self._input_names()):
-            return _with_set_output(self, X[self._input_names()])
-        self = copy(self).fit(X)
+    """A loaded fit puts the columns in the order that the model after it was trained on.
+
+    Until it has seen its inputs, it takes any by way of a copy, whose names `set_output` must see.
+    """
+    if self._is_loaded and (given := [*getattr(X, "columns", ())]) != self._input_names():
+        order = self._input_names() if self._has_seen_inputs else self.fitted_._params.seen
+        if given and {*given} <= {*order}:
+            X = X[[name for name in order if name in given]]
+        if not (given and self._has_seen_inputs):
+            self = copy(self).fit(X)
     return _with_set_output(self, X)
 
 
@@ -181,6 +187,19 @@ def _with_outcomes(frame: Any, y: Any) -> tuple[Any, list[str]]:
     if isinstance(frame, pd.DataFrame):
         return frame.assign(**outcomes.set_axis(frame.index)), list(outcomes)
     return frame.hstack(type(frame)(outcomes)), list(outcomes)
+
+
+def _without(fitted: api.Fitted, outcomes: Sequence[str]) -> api.Fitted:
+    """No table has the columns that `y` was put in, so a stored fit must not name them."""
+
+    def others(names: Iterable[str]) -> tuple[str, ...]:
+        return tuple(name for name in names if name not in outcomes)
+
+    params, passed_over = fitted._params, fitted.passed_over
+    params = replace(params, seen=others(params.seen), targets=others(params.targets))
+    return api.Fitted(
+        params, {name: passed_over[name] for name in others(passed_over)}, fitted.notices
+    )
 
 
 def _refuse_drops(strategies: Iterable[Any]) -> None:

@@ -71,3 +71,26 @@ def test_transforming_leaves_a_loaded_fit_as_it_was(tmp_path):
     assert loaded.transform(row.assign(more=7)).tolist() == [[0.5, 0.25, 7]]
     assert pickle.dumps(loaded) == before
     assert loaded.inverse_transform([[0.25, 0.5]]).tolist() == [[1, 20]]
+
+
+def test_a_loaded_fit_gives_a_model_its_columns_in_the_fitted_order(tmp_path):
+    frame = pd.DataFrame({"store": [1, 2] * 12, "flag": [0, 0, 1] * 8, "a": np.arange(24.0) ** 2})
+    for names in (["store", "a"], ["store", "flag", "a"]):
+        first = Xform({"a": "zscore"}, by="store").fit(frame[names])
+        first.fitted_.save(tmp_path / "p.json")
+        for given in (frame[names], frame[names[::-1]]):
+            loaded = Xform.from_params(tmp_path / "p.json")
+            assert loaded.transform(given).tolist() == first.transform(frame[names]).tolist()
+    with pytest.raises(ValueError, match="feature names"):
+        loaded.fit(frame).transform(frame.rename(columns={"flag": "other"}))
+
+
+def test_a_stored_fit_does_not_name_the_outcome_that_it_was_shown(shell):
+    frame = pd.DataFrame({"a": np.arange(50.0) ** 2})
+    Xform().fit(frame, np.arange(50.0)).fitted_.save(shell / "p.json")
+    assert "y_" not in (shell / "p.json").read_text()
+
+
+def test_predictions_may_be_an_index():
+    fitted = xformcli.fit(pd.DataFrame({"a": [0.0, 10]}), {"a": "minmax"})
+    assert fitted.invert(pd.Index([0.5, 1]), "a").tolist() == [5, 10]
