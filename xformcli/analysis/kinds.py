@@ -7,14 +7,18 @@ import numpy as np
 
 from xformcli.core.reasons import Why
 from xformcli.summary.column import Summary
+from xformcli.summary.points import EXACT_ENDS
 
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _LEAST_SERIAL_ROWS, _MOST_CODES, _LARGEST_CODE = 20, 12, 100
+_DATE, _LEAST_DATES = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])?"), 3
 # These match a name's words, in lower case and joined by spaces.
 _UNITS = "subject|subj|participant|respondent|patient|sample|specimen|case|serial|seq|row"
 _NUMBERED = "record|obs|observation|sequence|account|order|invoice|customer|employee|id|phone"
+_NUMBERED += "|telephone|tel|mobile|card"
 _IDENTIFIER = re.compile(
     r"id .*|(.* )?(ids?|uu?id|guid|pid|key|sku|zip|fips|code|zipcode|postcode|phone|idx|ssn|seqn)"
+    r"|(.* )?(plz|postal|ean|upc|gtin|isbn|imei)"
     rf"|(.* )?({_UNITS}|{_NUMBERED}) ?(number|num|no|nr|nbr|id)|{_UNITS}"
     r"|index|row ?names|userid|unnamed 0|index level 0|nr"
 )
@@ -39,7 +43,7 @@ def why_not_a_measurement(name: str, summary: Summary) -> Why | None:
         return Why.FLAG
     if summary.whole and (_IDENTIFIER.fullmatch(_words(name)) or _is_serial(summary)):
         return Why.IDENTIFIER
-    return None
+    return Why.DATES if summary.whole and _is_dates(summary) else None
 
 
 def why_only_scaled(
@@ -66,6 +70,13 @@ def why_only_scaled(
 
 def _words(name: str) -> str:
     return " ".join(_WORDS.findall(name)).lower()
+
+
+def _is_dates(summary: Summary) -> bool:
+    """As in 20240131 or 202401, which leap at each new year. The outermost points are exact."""
+    ends = [*summary.values[:EXACT_ENDS].tolist(), *summary.values[-EXACT_ENDS:].tolist()]
+    is_enough = len(summary.values) >= _LEAST_DATES
+    return is_enough and all(_DATE.fullmatch(f"{each:.0f}") for each in ends)
 
 
 def _is_serial(summary: Summary) -> bool:

@@ -9,6 +9,7 @@ class Why(Enum):
 
     IDENTIFIER = "identifier"
     FLAG = "two-valued flag"
+    DATES = "dates written as numbers"
     EMPTY = "no values"
     CONSTANT = "constant"
     SMALL_CODES = "it holds small whole numbers"

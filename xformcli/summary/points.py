@@ -9,7 +9,7 @@ import numpy as np
 
 from xformcli.core.arrays import ONE_RUN, Floats, Ints, run_sizes
 
-_MOST_CUTS, _EXACT_ENDS = 4096, 15
+_MOST_CUTS, EXACT_ENDS = 4096, 15
 
 
 class Points(NamedTuple):
@@ -72,7 +72,7 @@ def _bucket_starts(points: Points, cumulative: Floats, is_rows: bool, capacity: 
     first = starts[is_long, None]
     last = first + sizes[is_long, None] - 1
     # The gaps between the outermost values tell a code such as -999 from a long tail.
-    is_start[first + np.arange(_EXACT_ENDS + 1)] = is_start[last - np.arange(_EXACT_ENDS)] = True
+    is_start[first + np.arange(EXACT_ENDS + 1)] = is_start[last - np.arange(EXACT_ENDS)] = True
     before = cumulative[first] - weights[first]
     total = cumulative[last] - before
     fine_cuts = min(capacity // 4, _MOST_CUTS // 2)
