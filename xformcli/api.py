@@ -26,6 +26,7 @@ from xformcli.formats.memory.arrow_table import (
 from xformcli.params import Params, dump
 from xformcli.params.load import from_bytes
 from xformcli.passes.aliases import with_aliases
+from xformcli.passes.fitting.fit import IDLE_CONDITION
 from xformcli.passes.fitting.fit import fit as fit_table
 from xformcli.passes.rewriting.apply import Applier
 from xformcli.passes.rewriting.editor import Editor
@@ -151,7 +152,7 @@ class Fitted:
 
         if not isinstance(aliases, str) or hasattr(data, "columns"):
             return inverted(data, aliases)
-        if hasattr(data, "to_frame"):
+        if type(data).__name__ == "Series":
             return inverted(data.to_frame(aliases), aliases)[aliases].rename(data.name)
         try:
             values = np.asarray(data, np.float64)
@@ -218,6 +219,8 @@ def fit(
         result, _ = fit_table(table, request, runner, strict=False)
     for doubt in result.doubts:
         _warn(str(doubt))
+    if idle := result.notices.get(IDLE_CONDITION):
+        _warn(f"{listing(idle)}: {IDLE_CONDITION}")
     passed_over = {table.names[at]: str(why) for at, why in sorted(result.plan.passed_over.items())}
     return Fitted(result.params, passed_over, result.notices)
 

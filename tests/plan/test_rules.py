@@ -1,11 +1,14 @@
 """Training rows, rules files, pooled fits, renamed columns, and hints about rules."""
 
+import io
 import tomllib
 
 import numpy as np
 import pandas as pd
 import pytest
 from support import LATER, TRAIN
+
+import xformcli
 
 RULES = "-t auto * -t quantile balance -m regression age,income -m mode note --by region"
 
@@ -226,3 +229,36 @@ def test_columns_under_none_are_named_as_such(shell):
     table = "a,b\n1.5,20\n2,\n3,50\n"
     assert "any gaps: 'b'" in shell("fit -t zscore * -t none b", table).errors
     shell.fails("fit -t auto * -t none *", "'a': under -t none", stdin=table, status=2)
+
+
+SPLIT = "split,region,x\ntrain,e,0\ntrain,e,2\ntrain,w,4\ntest,e,100\n"
+
+
+@pytest.mark.parametrize(("given", "most"), [("region=e", 2), ("split!=nothing", 100)])
+def test_a_condition_replaces_only_the_files_own_on_its_column(shell, given, most):
+    shell.write("r.toml", 'fit_where = "Split = train"\ntransform = {x = "minmax"}')
+    shell(f"fit --rules r.toml --fit-where {given} -p p.json", SPLIT)
+    assert xformcli.load(shell / "p.json").invert(1, "x") == most
+
+
+def test_a_condition_that_leaves_nothing_out_is_remarked_on_beside_one_that_does():
+    frame = pd.read_csv(io.StringIO(SPLIT))
+    with pytest.warns(xformcli.XformWarning, match="^'split': --fit-where left no row out"):
+        xformcli.fit(frame, {"x": "minmax"}, fit_where=["split!=Test", "region!=w"])
+
+
+def test_the_rules_of_a_fit_that_changed_nothing_change_nothing(shell):
+    shell("fit -t none * -p p.json", SPLIT)
+    shell.write("r.toml", shell("show p.json --rules").text)
+    assert shell("fit --rules r.toml", SPLIT).text == SPLIT
+
+
+@pytest.mark.parametrize("by", [(), "g"])
+def test_a_pooled_column_keeps_its_own_floor_and_range(by):
+    frame = pd.DataFrame(
+        {"g": [1, 2] * 12, "a": np.arange(24.0) + 0.5, "b": -(np.arange(24.0) ** 2)}
+    )
+    fitted = xformcli.fit(frame, {"a,b": "zscore:pool=true"}, by=by)
+    predicted = pd.DataFrame({"g": [2], "y": [-3.0]})
+    assert fitted.invert(predicted, {"y": "a"})["y"][0] == 0
+    assert fitted.invert(predicted, {"y": "a"}, clip=True)["y"][0] == (1.5 if by else 0.5)

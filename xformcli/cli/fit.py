@@ -1,7 +1,6 @@
 """`xform fit`"""
 
 import os
-import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -118,6 +117,7 @@ def fit(
     from xformcli.passes.fitting.preview import Preview, preview_of
     from xformcli.passes.fitting.saving import write_fit
     from xformcli.plan import Request, parse_fill, parse_transform
+    from xformcli.plan.conditions import column_of
     from xformcli.views.outcome import print_fit
 
     request = Request(
@@ -141,7 +141,7 @@ def fit(
     output = destination.path if destination else None
     targets = session.Targets([params_path, output, report], writing.overwrite)
     keys = [name for each in request.by for name in each.split(",")]
-    keys += (re.split("[<>!=]", each)[0].strip() for each in request.fit_where)
+    keys += map(column_of, request.fit_where)
     typed = [*(["-t", *each] for each in transform), *(["-m", *each] for each in missing)]
     lists = {"-x": exclude, "--target": target, "--by": by}
     typed += ([flag, columns] for flag in lists for columns in lists[flag])

@@ -76,6 +76,11 @@ class Condition(NamedTuple):
         return (_OPERATORS[sign](order, 0) & is_date)[codes], ~(is_date | is_gap)[codes]
 
 
+def column_of(condition: str) -> str:
+    """As far as can be told without the table."""
+    return _OPERATOR.split(condition)[0].strip()
+
+
 def parse_condition(text: str, table: Table) -> Condition:
     """A name may hold an operator, so the first that follows a column's name is the one."""
     splits = [

@@ -8,10 +8,13 @@ from typing import Any
 
 from xformcli.core.checked import Node
 from xformcli.core.errors import UsageError, printable
+from xformcli.core.names import folded
 from xformcli.core.options import INVALID_MODES
 from xformcli.params import Column, Params
+from xformcli.plan.conditions import column_of
 from xformcli.plan.rules import Request, parse_fill, parse_transform
 from xformcli.steps.step import Step
+from xformcli.transforms import NONE
 
 _LISTS = ("exclude", "target", "by", "na", "fit_where")
 _KEYS = ("transform", "missing", *_LISTS, "suffix", "indicator", "invalid", "as_is", "jobs")
@@ -24,6 +27,9 @@ def over_rules_file(given: Request, path: str, data: bytes) -> tuple[Request, in
         exclude, targets, by, na, fit_where = (root.optional(key, _words, ()) for key in _LISTS)
         transforms = root.optional("transform", lambda each: _rules(each, parse_transform), [])
         fills = root.optional("missing", lambda each: _rules(each, parse_fill), [])
+        # Dropping a condition on another column would let held-out rows into the fit.
+        overridden = {folded(column_of(each)) for each in given.fit_where}
+        standing = [each for each in fit_where if folded(column_of(each)) not in overridden]
         return replace(
             given,
             targets=(*targets, *given.targets),
@@ -33,7 +39,7 @@ def over_rules_file(given: Request, path: str, data: bytes) -> tuple[Request, in
             indicator=given.indicator or root.optional("indicator", Node.flag, False),
             invalid=given.invalid
             or root.optional("invalid", lambda each: each.choice(INVALID_MODES), ""),
-            fit_where=given.fit_where or fit_where,
+            fit_where=(*standing, *given.fit_where),
             as_is=given.as_is or root.optional("as_is", Node.flag, False),
             underneath=Request(transforms, fills, exclude),
         ), root.optional("jobs", lambda each: each.integer(1, 1024), None)
@@ -80,6 +86,8 @@ def rules_text(params: Params) -> str:
             fills[name] = fill
     for (_, rule), names in pools.items():
         transforms[",".join(names)] = f"{rule}{',' if ':' in rule.split('+')[-1] else ':'}pool=true"
+    if not params.columns:
+        transforms["*"] = NONE
     targets = params.targets or [name for name, each in params.columns.items() if each.is_target]
     document: dict[str, Any] = {
         key: getattr(params, key) for key in ("by", "na", "fit_where", "suffix", "indicator")

@@ -29,6 +29,8 @@ from xformcli.plan.decide import decide, narrow
 from xformcli.table import WHOLE_ROWS, Findings, Seen, Storage, Table
 from xformcli.transforms.shared.power import outside_domain
 
+IDLE_CONDITION = "--fit-where left no row out; check the spelling of its value"
+
 
 @dataclass(frozen=True)
 class FitResult:
@@ -96,9 +98,9 @@ def fit(
         tuple(table.names[position] for position in plan.targets),
         request.fit_where,
     )
-    excluding = [each.name for each in plan.conditions if each.sign == "!="]
-    if excluding and not findings.counts[WHOLE_ROWS, Seen.HELD_OUT]:
-        notices["--fit-where left no row out; check the spelling of its value"] = excluding
+    for each in plan.conditions:
+        if each.sign == "!=" and not findings.counts[WHOLE_ROWS, each]:
+            notices.setdefault(IDLE_CONDITION, []).append(each.name)
     notices, groups = notices | code_notices, len(survey.groups)
     return FitResult(params, plan, reader, types, findings, groups, notices, doubts), survey
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from xformcli.missing.base import Fill
-from xformcli.params import Column, Fit
-from xformcli.passes.fitting.columns import fit_columns
+from xformcli.params import Column, Fit, GroupKey
+from xformcli.passes.fitting.columns import LEAST_GROUP_VALUES, fit_columns
 from xformcli.plan import Plan, Survey
 from xformcli.summary.column import CAPACITY, EMPTY, Summary
 from xformcli.summary.moments import Moments, merge_moments
@@ -26,8 +26,8 @@ def fit_with_pools(
     fills_only = {
         each.position: replace(each, steps=()) for pool in pools.values() for each in pool
     }
-    own = replace(plan, choices={**plan.choices, **fills_only})
-    columns, notices = fit_columns(own, survey, given_fills)
+    unpooled = replace(plan, choices={**plan.choices, **fills_only})
+    columns, notices = fit_columns(unpooled, survey, given_fills)
     for number, pool in enumerate(pools.values(), start=1):
         first = replace(pool[0], fill=None)
         summaries = {
@@ -39,7 +39,12 @@ def fit_with_pools(
         together = replace(survey, summaries=summaries)
         fitted, remarks = fit_columns(replace(plan, choices={first.position: first}), together, {})
         for choice in pool:
-            columns[choice.name] = _shared(columns[choice.name], fitted[first.name], number)
+            ranges = {
+                group: (own.min, own.max)
+                for group in survey.groups
+                if (own := survey.summary(choice.position, group)).count >= LEAST_GROUP_VALUES
+            }
+            columns[choice.name] = _shared(columns[choice.name], ranges, fitted[first.name], number)
             for remark in remarks:
                 notices.setdefault(remark, []).append(choice.name)
     return columns, notices
@@ -56,17 +61,23 @@ def _pooled(summaries: list[Summary]) -> Summary:
     return together.thinned(CAPACITY)
 
 
-def _shared(own: Column, pool: Column, number: int) -> Column:
-    def fit(fill_from: Fit, shared: Fit) -> Fit:
-        # Each column has its own copy, since stacking tells arrays apart by identity.
-        return replace(deepcopy(shared), fill=fill_from.fill)
+def _shared(
+    own: Column, ranges: Mapping[GroupKey, tuple[float, float]], pool: Column, number: int
+) -> Column:
+    """`ranges` are the column's own, in the groups where it has enough values."""
 
+    def fit(key: GroupKey, shared: Fit) -> Fit:
+        fill, span = own.groups.get(key, own.fit).fill, ranges.get(key, own.fit.range)
+        # Each column has its own copy, since stacking tells arrays apart by identity.
+        return Fit(deepcopy(shared.steps), fill, span or shared.range)
+
+    whole = fit((), pool.fit)
     return replace(
         own,
-        fit=replace(fit(own.fit, pool.fit), range=own.fit.range or pool.fit.range),
-        groups={key: fit(own.groups.get(key, own.fit), each) for key, each in pool.groups.items()},
+        fit=whole,
+        groups={key: fit(key, each) for key, each in pool.groups.items()},
         is_unfitted=pool.is_unfitted,
-        is_nonnegative=pool.is_nonnegative,
+        is_nonnegative=bool(whole.steps and whole.range and whole.range[0] >= 0),
         reason=pool.reason,
         rule=pool.rule,
         pool=number,

@@ -35,7 +35,7 @@ class FittedRows:
             gaps[position] = np.isnan(x)
             if (rows := (x <= self._floors[position]) | (x >= self._ceilings[position])).any():
                 invalid[position] = rows
-        chosen = self.chosen(block)
+        chosen = self.chosen(block, found)
         if chosen is not None:
             found.count(WHOLE_ROWS, Seen.HELD_OUT, ~chosen)
             gaps, invalid = ({at: each[at] & chosen for at in each} for each in (gaps, invalid))
@@ -48,9 +48,12 @@ class FittedRows:
         blanked = {at: np.where(rows, np.nan, values[at]) for at, rows in invalid.items()}
         return values | blanked, screened
 
-    def chosen(self, block: Block) -> Mask | None:
+    def chosen(self, block: Block, found: BlockFindings | None = None) -> Mask | None:
         """The rows that meet every condition, or None if there are no conditions."""
         meets = [condition.rows(block, self.reader) for condition in self._conditions]
+        for condition, rows in zip(self._conditions, meets, strict=True):
+            if found:
+                found.count(WHOLE_ROWS, condition, ~rows)
         return np.logical_and.reduce(meets) if meets else None
 
     def _with_gaps_or_invalid(self, block: Block, values: dict[int, Floats]) -> Iterator[int]:
