@@ -87,8 +87,9 @@ def _stored_values(cells: pa.Array, missing: MissingTokens) -> Floats:
     stored_as = np.float32 if pa.types.is_float32(cells.type) else float
     if pa.types.is_decimal(cells.type):
         cells = cells.cast(pa.string())  # the direct cast does not round correctly
-    doubles = cells if pa.types.is_float64(cells.type) else cells.cast(pa.float64(), safe=False)
-    return _blank_tokens(buffers.to_floats(doubles), missing, stored_as)
+    if not (pa.types.is_float64(cells.type) or pa.types.is_integer(cells.type)):
+        cells = cells.cast(pa.float64(), safe=False)
+    return _blank_tokens(buffers.to_floats(cells), missing, stored_as)
 
 
 def _cast(cells: pa.Array, columns: int, notation: Notation) -> list[Numbers] | None:

@@ -40,11 +40,12 @@ def to_mask(booleans: pa.Array) -> Mask:
     return _bits(booleans.buffers()[1], booleans) & ~nulls(booleans)
 
 
-def to_floats(doubles: pa.Array) -> Floats:
-    values = view(doubles, np.float64)
-    if doubles.null_count:
-        values = values.copy()
-        np.putmask(values, nulls(doubles), np.nan)
+def to_floats(numbers: pa.Array) -> Floats:
+    """From float64 or any integers."""
+    stored = view(numbers, np.dtype(str(numbers.type)).type)
+    values = stored.astype(np.float64, copy=numbers.null_count > 0)
+    if numbers.null_count:
+        np.putmask(values, nulls(numbers), np.nan)
     return values
 
 

@@ -95,9 +95,11 @@ class CsvWriter:
                 data[ends[:, at] - 1] = ord(self._delimiter)  # it ended its line, but more follows
         data[ends[:, -2] - 1] = newline[0]
         lines = buffers.from_offsets(offsets[:: len(slots)].copy(), data)
-        return self._without_bare_rows(
-            lines if edits.keep is None else lines.filter(buffers.from_mask(edits.keep))
-        )
+        lines = lines if edits.keep is None else lines.filter(buffers.from_mask(edits.keep))
+        numbers = (edits.values[x.fields[0]] for x in slots if x.role is Role.NUMBERS)
+        if all(np.isnan(each).any() for each in numbers):
+            return self._without_bare_rows(lines)
+        return buffers.offsets_and_data(lines)[1].data
 
     def _without_bare_rows(self, lines: pa.Array) -> Any:
         """Only separators and spaces might be read as no row, so the first cell gets quotes."""
