@@ -82,6 +82,7 @@ def test_summaries_of_many_blocks_in_any_order_merge_to_that_of_one(rule, skewed
     expected = OneColumn(rule, x)(x)
     monkeypatch.setattr(summarizing, "batch_rows_for", lambda columns: 237)
     monkeypatch.setattr(summarizing, "_WAITING_FOR_A_POINT", 0)
+    monkeypatch.setattr(summarizing, "_LEAST_WAITING", 0)
     for rows in (x, np.sort(x), np.sort(x)[::-1]):
         table = pa.Table.from_batches(pa.table({"x": rows}).to_batches(411))
         with mock.patch.object(pile, "_merged", wraps=pile._merged) as merged:

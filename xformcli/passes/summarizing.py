@@ -25,7 +25,7 @@ from xformcli.table import WHOLE_ROWS, Findings
 POINTS = 1 << 21
 _LEAST_FOR_A_COLUMN, _LEAST_FOR_A_GROUP = 1024, 256
 # The more values wait to be merged, the fewer merges, and the more memory.
-_WAITING, _WAITING_FOR_A_GROUPS_POINT = 6 * POINTS, 3
+_WAITING_FOR_A_POINT, _LEAST_WAITING = 6, 2
 # Short columns share a pile, up to about this many values a batch, which a CPU's cache holds.
 _VALUES_A_PILE = 1 << 16
 
@@ -60,15 +60,15 @@ class Piles:
 
     def merge(self, later: "Piles", run_all: RunAll) -> None:
         full = []
-        waiting = min(max(_WAITING // self._columns, 2 * self.capacity), 6 * self.capacity)
+        # Past the budget of points, as with thousands of columns, fewer may wait.
+        share = min(POINTS // self._columns, self.capacity)
+        waiting = max(_WAITING_FOR_A_POINT * share, _LEAST_WAITING * self.capacity)
         for lot, ours, theirs in zip(self._lots, self.of_columns, later.of_columns, strict=True):
             ours.add(theirs, None)
             if ours.is_over(waiting * len(lot)):
                 full.append(partial(ours.settle, self.capacity))
         numbers = self.add_groups(later.groups)
-        room = _WAITING_FOR_A_GROUPS_POINT * min(
-            POINTS // self._columns, CAPACITY * len(self.groups)
-        )
+        room = _WAITING_FOR_A_POINT // 2 * min(POINTS // self._columns, CAPACITY * len(self.groups))
         for position, theirs in later.of_groups.items():
             (ours := self.of_groups[position]).add(theirs, numbers)
             if ours.is_over(room):
