@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from xformcli import api
-from xformcli.core.errors import DataError, UsageError
+from xformcli.core.errors import DataError, UsageError, listing
 from xformcli.missing import AUTO, DROP
 from xformcli.passes.rewriting.apply import INDICATOR_SUFFIX
 from xformcli.plan import parse_fill
@@ -160,20 +160,28 @@ class Xform(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 @wraps(_with_set_output := Xform.transform)
 def _transform(self: Xform, X: Any) -> Any:
-    """A loaded fit puts the columns in the order that the model after it was trained on.
-
-    Until it has seen its inputs, it takes any by way of a copy, whose names `set_output` must see.
-    """
+    """Until it is shown its inputs, a loaded fit takes any, by a copy that `set_output` sees."""
     if self._is_loaded and (given := [*getattr(X, "columns", ())]) != self._input_names():
-        order = self._input_names() if self._has_seen_inputs else self.fitted_._params.seen
-        if given and {*given} <= {*order}:
-            X = X[[name for name in order if name in given]]
         if not (given and self._has_seen_inputs):
+            _refuse_other_order(given, self.fitted_._params.seen or self.fitted_.columns)
             self = copy(self).fit(X)
+        elif {*given} == {*self._input_names()}:
+            X = X[self._input_names()]
     return _with_set_output(self, X)
 
 
 Xform.transform = _transform  # type: ignore[method-assign]
+
+
+def _refuse_other_order(given: Sequence[str], fitted: Sequence[str]) -> None:
+    """An array has no names, and the model after it may have been trained on either order."""
+    shared = {*given} & {*fitted}
+    here, there = ([name for name in names if name in shared] for names in (given, fitted))
+    if here != there:
+        raise DataError(
+            f"X has its columns in another order than the fitted one: {listing(there)}",
+            "Call fit(X) once, with the order that the model expects. It keeps the fit's numbers.",
+        )
 
 
 def _with_outcomes(frame: Any, y: Any) -> tuple[Any, list[str]]:

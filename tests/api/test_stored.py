@@ -65,22 +65,25 @@ def test_a_loaded_fit_may_not_drop_rows(tmp_path):
 def test_transforming_leaves_a_loaded_fit_as_it_was(tmp_path):
     frame = pd.DataFrame({"x0": [0.0, 2, 4], "x1": [0.0, 20, 40]})
     xformcli.fit(frame, "minmax").save(tmp_path / "p.json")
-    loaded, row = Xform.from_params(tmp_path / "p.json"), pd.DataFrame({"x1": [20], "x0": [1]})
+    loaded, row = Xform.from_params(tmp_path / "p.json"), pd.DataFrame({"x0": [1], "x1": [20]})
     before = pickle.dumps(loaded)
     assert loaded.transform(row).tolist() == [[0.25, 0.5]]
-    assert loaded.transform(row.assign(more=7)).tolist() == [[0.5, 0.25, 7]]
+    assert loaded.transform(row.assign(more=7)).tolist() == [[0.25, 0.5, 7]]
     assert pickle.dumps(loaded) == before
     assert loaded.inverse_transform([[0.25, 0.5]]).tolist() == [[1, 20]]
 
 
-def test_a_loaded_fit_gives_a_model_its_columns_in_the_fitted_order(tmp_path):
+def test_a_loaded_fit_never_guesses_the_order_that_a_model_expects(tmp_path):
     frame = pd.DataFrame({"store": [1, 2] * 12, "flag": [0, 0, 1] * 8, "a": np.arange(24.0) ** 2})
     for names in (["store", "a"], ["store", "flag", "a"]):
         first = Xform({"a": "zscore"}, by="store").fit(frame[names])
         first.fitted_.save(tmp_path / "p.json")
-        for given in (frame[names], frame[names[::-1]]):
-            loaded = Xform.from_params(tmp_path / "p.json")
-            assert loaded.transform(given).tolist() == first.transform(frame[names]).tolist()
+        loaded, expected = Xform.from_params(tmp_path / "p.json"), first.transform(frame[names])
+        np.testing.assert_array_equal(loaded.transform(frame[names]), expected)
+        with pytest.raises(xformcli.DataError, match="another order"):
+            loaded.transform(frame[names[::-1]].assign(new=1))
+        loaded.fit(frame[names[::-1]])
+        np.testing.assert_array_equal(loaded.transform(frame[names]), expected[:, ::-1])
     with pytest.raises(ValueError, match="feature names"):
         loaded.fit(frame).transform(frame.rename(columns={"flag": "other"}))
 
