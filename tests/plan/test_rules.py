@@ -234,11 +234,19 @@ def test_columns_under_none_are_named_as_such(shell):
 SPLIT = "split,region,x\ntrain,e,0\ntrain,e,2\ntrain,w,4\ntest,e,100\n"
 
 
-@pytest.mark.parametrize(("given", "most"), [("region=e", 2), ("split!=nothing", 100)])
-def test_a_condition_replaces_only_the_files_own_on_its_column(shell, given, most):
-    shell.write("r.toml", 'fit_where = "Split = train"\ntransform = {x = "minmax"}')
+@pytest.mark.parametrize(
+    ("stored", "given", "span"),
+    [
+        ('"Split = train"', "region=e", [0, 2]),
+        ('"Split = test"', "split=train", [0, 4]),
+        ('"split != test"', "split!=other", [0, 4]),
+        ('["x >= 4", "x < 50"]', "x>0", [2, 4]),
+    ],
+)
+def test_a_condition_replaces_only_its_like_in_the_file(shell, stored, given, span):
+    shell.write("r.toml", f'fit_where = {stored}\ntransform = {{x = "minmax"}}')
     shell(f"fit --rules r.toml --fit-where {given} -p p.json", SPLIT)
-    assert xformcli.load(shell / "p.json").invert(1, "x") == most
+    assert shell.params()["columns"]["x"]["range"] == span
 
 
 def test_a_condition_that_leaves_nothing_out_is_remarked_on_beside_one_that_does():

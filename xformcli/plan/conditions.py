@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from xformcli.core.arrays import Mask
 from xformcli.core.errors import CellError, UsageError, quote
+from xformcli.core.names import folded
 from xformcli.numbers import POINT, NumberReader, Style, is_number
 from xformcli.numbers.marks import ASK_FOR_THE_MARK, COULD_BE_EITHER, typed_number
 from xformcli.table import Block, Storage, Table, buffers
@@ -79,6 +80,12 @@ class Condition(NamedTuple):
 def column_of(condition: str) -> str:
     """As far as can be told without the table."""
     return _OPERATOR.split(condition)[0].strip()
+
+
+def overrides(later: str, earlier: str) -> bool:
+    """Whether both give one column's value, or its bound on the same side."""
+    signs = {sign[0] for each in (later, earlier) for sign in _OPERATOR.findall(each)[:1]}
+    return folded(column_of(later)) == folded(column_of(earlier)) and signs in ({"="}, {"<"}, {">"})
 
 
 def parse_condition(text: str, table: Table) -> Condition:

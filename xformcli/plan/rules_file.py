@@ -8,10 +8,9 @@ from typing import Any
 
 from xformcli.core.checked import Node
 from xformcli.core.errors import UsageError, printable
-from xformcli.core.names import folded
 from xformcli.core.options import INVALID_MODES
 from xformcli.params import Column, Params
-from xformcli.plan.conditions import column_of
+from xformcli.plan.conditions import overrides
 from xformcli.plan.rules import Request, parse_fill, parse_transform
 from xformcli.steps.step import Step
 from xformcli.transforms import NONE
@@ -27,9 +26,8 @@ def over_rules_file(given: Request, path: str, data: bytes) -> tuple[Request, in
         exclude, targets, by, na, fit_where = (root.optional(key, _words, ()) for key in _LISTS)
         transforms = root.optional("transform", lambda each: _rules(each, parse_transform), [])
         fills = root.optional("missing", lambda each: _rules(each, parse_fill), [])
-        # Dropping a condition on another column would let held-out rows into the fit.
-        overridden = {folded(column_of(each)) for each in given.fit_where}
-        standing = [each for each in fit_where if folded(column_of(each)) not in overridden]
+        # Dropping any other condition would let held-out rows into the fit.
+        standing = [old for old in fit_where if not any(overrides(x, old) for x in given.fit_where)]
         return replace(
             given,
             targets=(*targets, *given.targets),
