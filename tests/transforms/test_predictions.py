@@ -108,3 +108,15 @@ def test_a_file_of_format_1_still_inverts_below_zero(shell):
     column = f'{{"steps": [{step}], "range": [0, 2], "target": true}}'
     shell.write("p.json", f'{{"format": 1, "columns": {{"x": {column}}}}}')
     assert shell("invert -p p.json", "x\n-3\n").frame["x"][0] == -2
+
+
+@pytest.mark.parametrize("rule", ["log", "zscore", "auto", "quantile"])
+def test_actual_values_are_inverted_only_if_they_were_transformed(shell, rule):
+    shell.write("train.csv", pd.DataFrame({"price": PRICE}))
+    transformed = shell(f"fit train.csv -t {rule} price -p p.json").frame
+    shell.write("a.csv", transformed.assign(guess=0.5))
+    shell.write("b.csv", transformed.assign(guess=0.5, price=PRICE))
+    command = "invert -p p.json --as guess=price"
+    shell.fails(f"{command} b.csv", "column 'price'", "original units", "-x 'price'")
+    for arguments in ("a.csv", "b.csv -x price"):
+        np.testing.assert_allclose(shell(f"{command} {arguments}").frame["price"], PRICE)

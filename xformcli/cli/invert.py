@@ -18,6 +18,7 @@ from xformcli.core.options import ReadOptions, RunOptions, WriteOptions
 )
 @options.params
 @options.aliases
+@options.exclude
 @click.option("--clip", is_flag=True, help="Keep the results within the fitted range.")
 @click.option(
     "--residual-sd",
@@ -32,6 +33,7 @@ from xformcli.core.options import ReadOptions, RunOptions, WriteOptions
 def invert(
     params_path: str,
     aliases: tuple[str, ...],
+    exclude: tuple[str, ...],
     clip: bool,
     residual_sd: float | None,
     writing: WriteOptions,
@@ -41,9 +43,11 @@ def invert(
     """Bring transformed columns back to their original units."""
     from xformcli.passes.aliases import read_aliases
     from xformcli.passes.rewriting.invert import Inverter
+    from xformcli.plan import named_columns
 
     def make_inverter(params: Any, table: Any) -> Inverter:
         pairs = read_aliases(params, aliases)
-        return Inverter(params, table, pairs, writing.invalid, reading.na, clip, residual_sd)
+        left = named_columns(exclude, table.index, "-x")
+        return Inverter(params, table, pairs, writing.invalid, reading.na, clip, residual_sd, left)
 
     rewrite(params_path, make_inverter, "inverse of", writing, reading, running)

@@ -1,13 +1,14 @@
 """`invert` on one block: back to original units."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from enum import Enum, auto
+from typing import Any
 
 import numpy as np
 
 from xformcli.core.arrays import Floats, Ints
-from xformcli.core.errors import DataError, UsageError, listing, quote
+from xformcli.core.errors import CellError, DataError, UsageError, listing, quote
 from xformcli.core.names import Names
 from xformcli.numbers import Numbers
 from xformcli.params import Params
@@ -42,6 +43,7 @@ class Inverter(Editor):
         na: tuple[str, ...] = (),
         clip: bool = False,
         residual_sd: float | None = None,
+        exclude: Collection[int] = (),
     ) -> None:
         """`aliases` gives, for a column of the table, the fitted column to invert it as."""
         if not 0 <= (residual_sd or 0) < math.inf:
@@ -49,10 +51,14 @@ class Inverter(Editor):
         fitted = [name for name, column in params.columns.items() if column.fit.steps]
         outputs = {name + params.suffix: name for name in fitted}
         names = {
-            at: outputs[name] for name, at in match_names(table, outputs).items() if at is not None
+            at: outputs[name]
+            for name, at in match_names(table, outputs).items()
+            if at is not None and at not in exclude
         }
         aliased = find_columns(table, aliases, "--as names")
         names |= {at: fitted_name(params, aliases[alias]) for at, alias in aliased.items()}
+        predicted = {names[at] for at in aliased}
+        self._actuals = {at for at in names if at not in aliased and names[at] in predicted}
         if not names:
             raise DataError(
                 f"{table.name} has none of the transformed columns "
@@ -93,6 +99,8 @@ class Inverter(Editor):
             self._take_means(bound, y, x, which)
         if ((x >= low) & (x <= high) & np.isfinite(x)).all():
             return x
+        if at in self._actuals:
+            _refuse_original_units(bound.name, y, x, low, high)
         invalid = ~(np.isfinite(x) | np.isnan(y)) | np.isinf(y)
         x[invalid] = np.nan
         slack = INVERSE_TOLERANCE * np.maximum(np.abs(low), np.abs(high))
@@ -121,3 +129,16 @@ class Inverter(Editor):
         with np.errstate(all="ignore"):
             ranges = np.array(bound.fits.range(fits))
             x[rows] = mean_inverse(invert, y[rows], fits, self._residual_sd, ranges)
+
+
+def _refuse_original_units(name: str, y: Floats, x: Floats, low: Any, high: Any) -> None:
+    """Actual values beside their predictions may never have been transformed."""
+    is_far = ~((x >= 2 * low - high) & (x <= 2 * high - low))
+    is_original = is_far & (y >= low) & (y <= high)
+    if 2 * np.count_nonzero(is_original) > np.count_nonzero(~np.isnan(y)):
+        raise CellError(
+            "its values seem to be in original units already",
+            f"Pass -x {quote(name)} to leave it as it is, or invert it with an --as of its own.",
+            name,
+            int(is_original.argmax()),
+        )
