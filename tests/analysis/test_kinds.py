@@ -83,3 +83,13 @@ def test_a_code_for_missing_is_told_in_a_thinned_summary(rows, others):
     said = [*notices, *(str(each.message) for each in doubts)]
     assert any("-999 looks like a code for missing" in each for each in said)
     assert doubts or others
+
+
+def test_rounding_noise_is_not_scaled_up():
+    shares = np.random.default_rng(0).dirichlet([1, 1, 1], 500)
+    frame = pd.DataFrame({"a": shares[:, 0], "total": shares[:, 0] + shares[:, 1] + shares[:, 2]})
+    assert frame["total"].nunique() > 1
+    assert xformcli.fit(frame).passed_over == {"total": "constant"}
+    for rule in ("auto", "zscore"):
+        later = xformcli.fit(frame, {"total": rule}).apply({"total": 0.999})
+        assert later["total"] == pytest.approx(-0.001)

@@ -111,3 +111,17 @@ def test_a_groups_transform_does_not_change_a_predicted_fill():
     table.loc[20:39, "y"] = np.nan
     fitted = xformcli.fit(table, {"y": "zscore"}, {"y": "regression", "x": "keep"}, by="g")
     np.testing.assert_allclose(fitted.invert(fitted.apply(table))["y"], x, atol=0.2)
+
+
+@pytest.mark.parametrize("rule", ["auto", "zscore", "robust", "minmax", "quantile:output=normal"])
+def test_a_constant_group_takes_its_scale_from_the_whole_table(rule):
+    pools = pd.DataFrame({"town": ["a"] * 20 + ["b"] * 20, "area": [0] * 30 + [*range(1, 11)]})
+    later = pd.DataFrame({"town": ["a", "a"], "area": [0, 4]})
+    results = [
+        xformcli.fit(pools.assign(area=pools.area * unit), {"area": rule}, by="town")
+        .apply(later.assign(area=later.area * unit))["area"]
+        .tolist()
+        for unit in (1, 1000)
+    ]
+    assert results[0] == pytest.approx(results[1])
+    assert results[0][0] == 0 < results[0][1]

@@ -78,7 +78,7 @@ def _inspect(
         return column
     reason = reason or why_not_numbers(table, survey, at)
     reason = reason or why_not_a_measurement(table, survey, at)
-    if not reason and len(summary.values) < 2:
+    if not reason and (not summary.count or summary.is_level):
         reason = Reason(Why.CONSTANT if summary.count else Why.EMPTY)
     column.summary, column.infinite, column.why_left = summary, counts[at, Seen.INVALID], reason
     column.is_text, column.codes = False, missing_codes(summary)

@@ -120,7 +120,7 @@ def _decided(choice: Choice, table: Table, survey: Survey) -> Outcome:
         is_mostly_text = findings.counts[at, Seen.TEXT] > summary.count
         choice, reason = _passed_over(choice, None if is_mostly_text else reason)
     if choice.steps and choice.steps[0].kind is None and summary.count:
-        if choice.steps_by_glob and summary.is_constant:
+        if choice.steps_by_glob and summary.is_level:
             return _passed_over(replace(choice, fill_by_glob=False), Reason(Why.CONSTANT))
         for_models = choice.steps[0].options["goal"] == "model"
         why = kinds.why_only_scaled(choice.name, summary, choice.steps_by_glob, for_models)

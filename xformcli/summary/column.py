@@ -30,6 +30,8 @@ class Summary:
     blur: float = 0.0
     unsampled: int = 0
     """Rows that count toward the moments, but that were not looked at for the points."""
+    parent: "Summary | None" = None
+    """For a group with no spread of its own: the whole table's summary, which lends it one."""
 
     @classmethod
     def of(cls, finite: Floats) -> "Summary":
@@ -84,6 +86,12 @@ class Summary:
     def is_constant(self) -> bool:
         return len(self.values) == 1
 
+    @property
+    def is_level(self) -> bool:
+        """Constant, or differing only as sums of shares do, by rounding."""
+        noise = 0 if self.whole else 8 * math.ulp(1.0) * abs(self.max)
+        return self.max - self.min <= noise
+
     @cached_property
     def shares(self) -> Floats:
         shares: Floats = self.weights / self.weights.sum()
@@ -103,6 +111,8 @@ class Summary:
     @cached_property
     def spread(self) -> float:
         """The interquartile range; where that is 0, the median distance of the other values."""
+        if self.parent:
+            return self.parent.spread
         lower, upper = self.quantiles([0.25, 0.75])
         if upper > lower:
             return float(upper - lower)

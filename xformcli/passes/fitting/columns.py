@@ -83,7 +83,7 @@ class _ColumnFitter:
             notify(f"treated as text ({choice.why_text})")
         elif choice.steps and not summary.count:
             notify("no values, so it stays empty")
-        elif choice.steps and summary.is_constant:
+        elif choice.steps and summary.is_level:
             notify("constant")
         needs_values = strategy.fill or (strategy is missing.REGRESSION and not summary.count)
         if whole.fill is None and needs_values:
@@ -130,6 +130,8 @@ class _ColumnFitter:
             fill = choice.strategy.fill(Evidence(summary, tally, self._given_fill))
         if not summary.count:
             return Fit(fill=None if choice.steps else fill), []
+        if group and summary.is_level:
+            summary = replace(summary, parent=self._survey.summary(choice.position))
         is_quick = group is not None and len(self._survey.groups) > _MOST_GROUPS_SEARCHED
         with self._naming_errors(group):
             picks = self._chain(summary, notify, knots, picked, is_quick)
