@@ -252,3 +252,7 @@ def test_a_condition_that_leaves_nothing_out_is_remarked_on(shell):
     shell.fails(
         "fit -t zscore x --fit-where 'name!=ann and y<30'", "Repeat", stdin=HEADER + BODY, status=2
     )
+
+
+def test_a_lone_cell_of_spaces_is_not_written_as_a_blank_line(shell):
+    assert shell("fit -m drop-column x", "x,y\n1,a\n2,\n3, \n").text == 'y\na\n""\n" "\n'

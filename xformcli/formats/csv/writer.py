@@ -105,13 +105,12 @@ class CsvWriter:
         """Only separators and spaces might be read as no row, so the first cell gets quotes."""
         edges, data = buffers.offsets_and_data(lines)
         starts, stops = edges[:-1], edges[1:] - len(self._dialect.newline)
-        if len(self._fields) == 1:
-            places = starts[starts == stops].repeat(2).tolist()
-        else:
-            places = []
-            for row in np.flatnonzero(are_blank(data, starts, stops, Syntax(self._delimiter))):
-                first_cell = data[starts[row] : stops[row]].tobytes().index(self._delimiter)
-                places += starts[row], starts[row] + first_cell
+        is_empty = starts == stops  # a lone column may have millions, so no loop sees them
+        places = starts[is_empty].repeat(2).tolist()
+        starts, stops = starts[~is_empty], stops[~is_empty]
+        for row in np.flatnonzero(are_blank(data, starts, stops, Syntax(self._delimiter))):
+            first_cell = data[starts[row] : stops[row]].tobytes().partition(self._delimiter)[0]
+            places += starts[row], starts[row] + len(first_cell)
         return (np.insert(data, places, ord('"')) if places else data).data
 
     def _slots(self, edits: Edits, copyable: int) -> Iterator[Slot]:
