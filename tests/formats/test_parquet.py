@@ -201,3 +201,11 @@ def test_periods_and_durations_are_not_measurements(shell):
     result = through(shell, pa.Table.from_pandas(frame), "-t minmax * --suffix _t").to_pandas()
     assert list(result) == ["0", "0_t", "1", "2"]
     assert shell("fit in.parquet").rows[1][2] == "1s"
+
+
+def test_a_fill_that_its_column_cannot_hold_is_refused(shell):
+    codes = pa.array([*range(128), None], pa.int8())
+    labels = pa.DictionaryArray.from_arrays(codes, [str(n) + "x" for n in range(128)])
+    pq.write_table(pa.table({"e": labels, "n": codes.cast("int64")}), shell / "in.parquet")
+    shell.fails("fit in.parquet -m constant:value=new e -o o.parquet", "one category more")
+    shell.fails(f"fit in.parquet -m constant:value={2**53 + 1} n -o o.parquet", "more digits")

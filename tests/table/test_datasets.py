@@ -6,6 +6,7 @@ from decimal import Decimal
 import duckdb
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -145,3 +146,61 @@ def test_parts_may_differ_in_a_trailing_separator(shell):
     shell.write("_1.csv", "k,x\nq,1\n")
     shell.write("_2.csv", "k,x\nr,2,\n")
     assert shell("fit _*.csv -t minmax x").text == "k,x\nq,0.0\nr,1.0\n"
+
+
+def merged(shell, frames, rules="-t zscore x"):
+    for at, frame in enumerate(frames):
+        (shell / "p").mkdir(exist_ok=True)
+        is_polars = isinstance(frame, pl.DataFrame)
+        (frame.write_parquet if is_polars else frame.to_parquet)(shell / f"p/{at}.parquet")
+    shell(f"fit p {rules} -o m.parquet")
+    return shell / "m.parquet"
+
+
+def test_parts_whose_enums_differ_keep_every_value(shell):
+    parts = [
+        pl.DataFrame({"x": [1.0, 2], "e": pl.Series(list(pair), dtype=pl.Enum(list(pair)))})
+        for pair in ("ab", "cb")
+    ]
+    assert pl.read_parquet(merged(shell, parts))["e"].to_list() == list("abcb")
+
+
+def test_periods_of_different_units_are_not_merged(shell):
+    for unit in "MD":
+        periods = pd.period_range("2020", periods=2, freq=unit)
+        shell.write(f"p/{unit}.parquet", pd.DataFrame({"x": [1.0, 2], "p": periods}))
+    shell.fails("fit p -t zscore x -o m.parquet", "'p' has another type or unit")
+
+
+def test_widened_integers_with_gaps_keep_their_digits_in_pandas(shell):
+    ids = pd.array([1, None], "Int32"), pd.array([2**60 + 3, None], "Int64")
+    parts = [pd.DataFrame({"x": [1.0, 2], "n": each}) for each in ids]
+    assert pd.read_parquet(merged(shell, parts))["n"].tolist() == [1, pd.NA, 2**60 + 3, pd.NA]
+
+
+def test_merged_row_groups_may_have_more_categories_than_either(shell):
+    labels = [[f"{letter}{n}" for n in range(100)] for letter in "ab"]
+    parts = [pd.DataFrame({"x": 1.0, "e": pd.Categorical(each)}) for each in labels]
+    path = merged(shell, parts, "-m drop x")
+    for read in (pd.read_parquet, pl.read_parquet):
+        assert list(read(path)["e"]) == labels[0] + labels[1]
+
+
+@pytest.mark.parametrize("later", [pd.RangeIndex(9, 3, -2), pd.Index([9, 4, 5])])
+def test_consecutive_ids_in_a_pandas_index_stay_with_their_rows(shell, later):
+    indexes = pd.RangeIndex(101, 104), later
+    parts = [pd.DataFrame({"x": [1, None, 2]}, each.rename("id")) for each in indexes]
+    result = pd.read_parquet(merged(shell, parts, "-m drop x"))
+    assert (result.index.name, result.index.tolist()) == ("id", [101, 103, 9, 5])
+    result = pd.read_parquet(merged(shell, parts, "-t minmax *"))
+    assert result["x"].dropna().to_dict() == {101: 0, 103: 1, 9: 0, 5: 1}
+    assert shell("fit p/0.parquet -m drop x").text == "x,id\n1,101\n2,103\n"
+
+
+@pytest.mark.parametrize("rule", ["-t zscore k", "-m median k", "-m drop-column k"])
+def test_a_folder_key_that_the_files_hold_too_is_not_changed_in_a_folder(shell, rule):
+    frame = pl.DataFrame({"k": [2, 2, 7, None], "x": [1.0, 2, 3, 5]})
+    frame.write_parquet(shell / "in", partition_by="k")
+    shell.fails(f"fit in {rule} -o out/", "'k' names folders", status=2)
+    shell("fit in -o out/ -p p.json")
+    assert list(shell.params()["columns"]) == ["x"]

@@ -97,7 +97,7 @@ def _other_role(choice: Choice, table: Table) -> Why | None:
         return Why.STORED_AS_TEXT
     if name in table.parts[0].index_names:
         return Why.IDENTIFIER
-    return Why.FOLDER_KEY if at in table.partition_columns else None
+    return Why.FOLDER_KEY if at in table.folder_keys else None
 
 
 def _decided(choice: Choice, table: Table, survey: Survey) -> Outcome:

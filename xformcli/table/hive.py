@@ -15,7 +15,7 @@ _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
 
 
-def _keys_in(path: PurePath) -> dict[str, str | None]:
+def keys_in(path: PurePath) -> dict[str, str | None]:
     return {
         unquote(key): None if value == _HIVE_NULL else unquote(value)
         for key, equals, value in (folder.partition("=") for folder in path.parent.parts)
@@ -29,8 +29,8 @@ def folder_columns(
     """Each column's value for each part."""
     first, by_part = parts[0], []
     for part, path in zip(parts, paths, strict=True):
-        below = _keys_in(path)
-        every = _keys_in(PurePath(getattr(part.source, "path", ""))) if keys else below
+        below = keys_in(path)
+        every = keys_in(PurePath(getattr(part.source, "path", ""))) if keys else below
         used = [key for key in every if (key in below or key in keys) and key not in first.names]
         by_part.append({key: every[key] for key in used})
         if by_part[-1].keys() != by_part[0].keys():

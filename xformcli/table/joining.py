@@ -60,7 +60,9 @@ def _unify(
 ) -> tuple[pa.Schema, list[dict[int, pa.DataType]]]:
     """The schema that holds every part's values, and the columns that each must cast to it."""
     schema = parts[0].schema
-    if parts[0].convention or all(schema.equals(part.schema) for part in parts):
+    bare = schema.remove_metadata()
+    is_same = (bare.equals(part.schema.remove_metadata(), check_metadata=True) for part in parts)
+    if parts[0].convention or all(is_same):
         return schema, [{}] * len(parts)
     own_fields = [
         [part.schema.field(at) for at in order or range(len(schema))]
@@ -104,6 +106,7 @@ def _common_field(fields: Sequence[pa.Field], parts: Sequence[Part]) -> pa.Field
 
 
 def _widened(ours: pa.Field, theirs: pa.Field, file_name: str) -> pa.Field:
+    ours = _with_shared_metadata(ours, theirs, file_name)
     ours = ours.with_nullable(ours.nullable or theirs.nullable)
     if ours.type == theirs.type:
         return ours
@@ -119,3 +122,13 @@ def _widened(ours: pa.Field, theirs: pa.Field, file_name: str) -> pa.Field:
             f"{printable(file_name)}: column {quote(ours.name)} is {printable(str(theirs.type))}, "
             f"but {printable(str(ours.type))} in the parts before it"
         ) from None
+
+
+def _with_shared_metadata(ours: pa.Field, theirs: pa.Field, file_name: str) -> pa.Field:
+    """It says how to read the values, as with a Polars enum's list or a pandas period's unit."""
+    typed = [each.metadata or {} for each in (ours, theirs) if each.type != pa.null()] or [{}]
+    shared = {key: value for key, value in typed[0].items() if typed[-1].get(key) == value}
+    if any(key.startswith(b"ARROW:extension") for key in {*typed[0], *typed[-1]} - {*shared}):
+        problem = f"column {quote(ours.name)} has another type or unit than in the parts before it"
+        raise DataError(f"{printable(file_name)}: {problem}")
+    return ours.with_metadata(shared) if shared else ours.remove_metadata()

@@ -13,6 +13,7 @@ from xformcli.core.names import Names
 from xformcli.core.options import ReadOptions
 from xformcli.files.sources import Source
 from xformcli.table import text
+from xformcli.table.hive import keys_in
 from xformcli.table.parts import Part
 from xformcli.table.text import plain_type
 
@@ -87,6 +88,12 @@ class Table:
     @property
     def partition_columns(self) -> list[int]:
         return list(self.parts[0].placement.constants)
+
+    @cached_property
+    def folder_keys(self) -> set[int]:
+        """With those that the files hold too. Readers take the folder's value over the file's."""
+        keys = keys_in(self.parts[0].placement.relative)
+        return {*self.partition_columns, *(at for at, x in enumerate(self.names) if x in keys)}
 
     @property
     def sources(self) -> list[Source]:

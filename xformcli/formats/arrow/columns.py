@@ -163,7 +163,11 @@ def patched(cells: pa.Array, patch: Patch, kind: pa.DataType) -> pa.Array:
     # The categories keep their order, and new ones follow.
     known = cells.dictionary.cast(fills.type) if pa.types.is_dictionary(cells.type) else merged
     categories = pc.unique(pa.concat_arrays([known, fills])).drop_null()
-    codes = pc.index_in(merged, categories).cast(kind.index_type)
+    try:
+        codes = pc.index_in(merged, categories).cast(kind.index_type)
+    except pa.ArrowInvalid:
+        problem = f"a fill is one category more than {kind.index_type} codes can count"
+        raise DataError(problem, "Fill with one of the column's own values.") from None
     return pa.DictionaryArray.from_arrays(codes, categories, ordered=kind.ordered)
 
 

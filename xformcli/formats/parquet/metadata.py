@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from json import JSONDecodeError
 from typing import Any
@@ -84,3 +84,20 @@ def _geo(parts: Sequence[Part], same: Collection[str], same_extent: bool) -> byt
     if first["primary_column"] not in columns:
         raise KeyError(first["primary_column"])
     return json.dumps(first).encode()
+
+
+def outgrown_categories(table: pa.Table) -> Iterator[str]:
+    """The columns whose batches together may have more categories than their codes can count."""
+    for at, kind in enumerate(table.schema.types):
+        if pa.types.is_dictionary(kind) and kind.index_type.bit_width < 32:
+            try:
+                table[at].unify_dictionaries()
+            except pa.ArrowException:
+                yield table.field(at).name
+
+
+def with_wide_codes(schema: pa.Schema, names: Collection[str]) -> pa.Schema:
+    def widened(field: pa.Field) -> pa.Field:
+        return field.with_type(pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered))
+
+    return pa.schema([widened(x) if x.name in names else x for x in schema], schema.metadata)

@@ -15,7 +15,7 @@ from xformcli.core import limits
 from xformcli.core.errors import DataError, printable
 from xformcli.core.options import ReadOptions
 from xformcli.files.sources import Source
-from xformcli.formats.arrow.pandas_metadata import index_columns
+from xformcli.formats.arrow.pandas_metadata import index_columns, with_range_as_column
 from xformcli.formats.parquet import footer
 from xformcli.formats.parquet.batches import leaves_of, read_group
 from xformcli.formats.parquet.footer import SCHEMA, Struct
@@ -79,7 +79,9 @@ class ParquetPart(Part):
         self.has_arrow_schema = ARROW_SCHEMA in stored
         stored = {**stored, **(schema.metadata or {})}
         stored.pop(ARROW_SCHEMA, None)
-        self.schema = schema.with_metadata(stored) if stored else schema
+        schema = schema.with_metadata(stored) if stored else schema
+        self.schema, self._ids = with_range_as_column(schema, sum(rows for rows, _ in sizes))
+        self.names += self.schema.names[-1:] if self._ids is not None else []
         self.index_names = index_columns(self.schema)
 
     def _tail(self) -> bytes:
@@ -89,6 +91,11 @@ class ParquetPart(Part):
             length = footer.length(end) if (end := stream.read(8)).endswith(footer.MAGIC) else 0
             stream.seek(max(size - 8 - length, 0))
             return stream.read()
+
+    def stores(self, position: int) -> bool:
+        """False for a column that its folder or its metadata supplies."""
+        is_own = position not in self.placement.constants
+        return is_own and self.placement.own(position) < len(self.columns)
 
     def column(self, position: int) -> footer.Column:
         return self.columns[self.placement.own(position)]
@@ -190,8 +197,15 @@ class ParquetPart(Part):
         row_share = (self.size or 0) / max(rows, 1)
         with self.open() as file, source.explaining_errors(), footer.refusing_damage(self.name):
             readers = self._readers(file, self._kept or self._tail(), groups)
-            leaves, is_alone = [self.columns[at].leaves for at in positions], len(groups) == 1
+            stored = [at for at in positions if at < len(self.columns)] or [0]
+            leaves, is_alone = [self.columns[at].leaves for at in stored], len(groups) == 1
+            ids = self._ids and self._ids[self.first_row :]
             for opened, group in zip(readers, groups.values(), strict=True):
                 for batch in read_group(*opened, group, leaves, is_alone, peek):
                     progress, size = int(len(batch) * row_share), batch.get_total_buffer_size()
-                    yield ArrowChunk(self, batch, positions, progress, size)
+                    if ids:
+                        own, ids = ids[: len(batch)], ids[len(batch) :]
+                        numbers = buffers.from_numbers(np.arange(own.start, own.stop, own.step))
+                        batch = batch.append_column(self.names[-1], numbers)
+                    held = [*stored, len(self.columns)][: batch.num_columns]
+                    yield ArrowChunk(self, batch, held, progress, size)

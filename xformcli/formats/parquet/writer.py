@@ -15,7 +15,7 @@ from xformcli.formats.parquet import footer
 from xformcli.formats.parquet.assembly import Assembly, Stored, joined
 from xformcli.formats.parquet.encoding import encode, to_parquet
 from xformcli.formats.parquet.footer import CHUNKS, ORDERS, ROWS, SCHEMA, SORTED_LEAF, Struct
-from xformcli.formats.parquet.metadata import true_pairs
+from xformcli.formats.parquet.metadata import outgrown_categories, true_pairs, with_wide_codes
 from xformcli.formats.parquet.reader import ParquetPart
 from xformcli.formats.protocol import Output, Writer
 from xformcli.table import Edits, Part, Role, Wanted
@@ -41,9 +41,11 @@ class ParquetWriter:
         self._copied, self._int96 = dict[int, int](), set[str]()
         files = [part for part in table.parts if isinstance(part, ParquetPart)]
         unlike = {(id(x.columns), *(x.placement.order or ())): x for x in files}.values()
-        cast, in_folders = set(chain(*(x.placement.casts for x in files))), table.partition_columns
+        cast = set(chain(*(x.placement.casts for x in files)))
         for at, (name, source, role, *_) in enumerate(output.fields):
-            if role in (Role.NUMBERS, Role.FLAG) or source in in_folders or not files:
+            if role in (Role.NUMBERS, Role.FLAG) or not files:
+                continue
+            if not all(part.stores(source) for part in unlike):
                 continue
             own = [part.column(source).elements for part in unlike]
             is_alike = source not in cast and own.count(own[0]) == len(own)
@@ -68,9 +70,13 @@ class ParquetWriter:
         schema = self._columns.schema_for(parts[0].schema)
         heading, columns = self._empty_footer(schema)
         heading[footer.PAIRS] = true_pairs(files, schema, self._keeps_rows)
-        output = Assembly(stream)
+        output, crowded = Assembly(stream), set[str]()
+
+        def start(table: pa.Table, **options: Any) -> Iterator[Stored]:
+            crowded.update(outgrown_categories(table))
+            return encode(pool, self._int96, codec, table, **options)
+
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            start = partial(encode, pool, self._int96, codec)
             for part in files if self._copied else ():
                 (original, groups), leaves = part.read_footer(), list[int | None]()
                 columns |= {at: part.column(source) for at, source in self._copied.items()}
@@ -82,6 +88,10 @@ class ParquetWriter:
             tables = filter(len, iter(partial(_gathered, encoded, inf, PIECE_BYTES), None))
             for rows, chunks in _one_ahead(map(lambda x: (len(x), start(x)), tables)):  # noqa: C417
                 output.add_group(rows, chunks)
+        if crowded:
+            heading[footer.PAIRS] = true_pairs(
+                files, with_wide_codes(schema, crowded), self._keeps_rows
+            )
         heading[SCHEMA][1:] = chain(*(column.elements for column in columns.values()))
         output.finish(heading)
 

@@ -1,6 +1,7 @@
 """From a table and a request to params: the order of a fit's passes."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -188,9 +189,13 @@ def _given_fills(plan: Plan, reader: NumberReader) -> dict[int, Fill]:
     for at, choice in plan.choices.items():
         if choice.fill and (typed := choice.fill.value):
             number = None if choice.is_text else typed_number(reader.settled(typed, [at]), POINT)
-            if number is not None and not math.isfinite(number):
-                raise DataError(
-                    f"column {quote(choice.name)}: the fill {quote(typed)} is not finite"
-                )
+            if number is not None and not _is_exact(number, typed):
+                problem = f"the fill {quote(typed)} is not finite, or has more digits than a float"
+                raise DataError(f"column {quote(choice.name)}: {problem}")
             fills[at] = typed if number is None else number
     return fills
+
+
+def _is_exact(number: float, typed: str) -> bool:
+    is_whole = re.fullmatch(r"[-+]?[0-9]+", typed)
+    return math.isfinite(number) and (not is_whole or int(typed) == number)

@@ -43,9 +43,13 @@ def writer_for(
 ) -> Writer:
     # A part's folders, not its columns, hold the values that it is partitioned by.
     in_folders = table.partition_columns if destination.is_folder else []
-    for field in editor.fields:
-        if field.source in in_folders and field.role is not Role.COPY:
-            name = quote(table.names[field.source])
+    for at in table.folder_keys if destination.is_folder else ():
+        roles = [field.role for field in editor.fields if field.source == at]
+        column = editor.bound[at].column if at in editor.bound else None
+        # One that the files hold too may be retyped, or get a suffixed column beside it.
+        is_kept = Role.COPY in roles or (column and not (column.is_transformed or column.is_filled))
+        if not is_kept or (at in in_folders and roles != [Role.COPY]):
+            name = quote(table.names[at])
             raise UsageError(f"{name} names folders of the output, so it cannot be changed")
     fields = [field for field in editor.fields if field.source not in in_folders]
     output = Output(table, fields, destination, editor.keeps_rows, types, editor.reader)
