@@ -209,3 +209,12 @@ def test_a_fill_that_its_column_cannot_hold_is_refused(shell):
     pq.write_table(pa.table({"e": labels, "n": codes.cast("int64")}), shell / "in.parquet")
     shell.fails("fit in.parquet -m constant:value=new e -o o.parquet", "one category more")
     shell.fails(f"fit in.parquet -m constant:value={2**53 + 1} n -o o.parquet", "more digits")
+
+
+@pytest.mark.parametrize(("rule", "ages"), [("median", [1, 2]), ("drop", [1]), ("keep", [1, None])])
+def test_a_word_for_a_gap_does_not_change_a_selected_columns_type(shell, rule, ages):
+    shell(f"fit -m {rule} age -p p.json -o a.parquet", "x,age\na,1\nb,2\nc,3\n")
+    result = shell("apply -p p.json -o b.parquet", "x,age\na,1\nb,NA\n")
+    column = pq.read_table(shell / "b.parquet")["age"]
+    assert (column.type, column.to_pylist()) == (pa.int64(), ages)
+    assert "written as" not in result.errors

@@ -91,7 +91,7 @@ def pick(
     """With `is_quick`, for one of many groups, shapes are fitted roughly and go unexplained."""
     trials = Trials(summary, is_quick and goal == "model")
     suitable = _for_models(trials) if goal == "model" else _within(trials, _strict_limits(trials))
-    if summary.is_level or why_only_scaled:
+    if summary.is_constant or why_only_scaled:
         why = why_only_scaled.value if why_only_scaled else "it is constant"
         suitable = iter([_Option("zscore", why)])
     with np.errstate(all="ignore"):

@@ -6,8 +6,10 @@ from functools import reduce
 from xformcli.engine import Batch, Fold, Runner, Sums
 from xformcli.formats.arrow.column_types import common_type, type_of
 from xformcli.numbers import NumberReader, Numbers, first_blocks
+from xformcli.numbers.tokens import MissingTokens
 from xformcli.params import CellType
 from xformcli.table import Block, BlockFindings, Findings, Table
+from xformcli.table import compute as pc
 
 _ALWAYS_SEARCHED_BYTES = 32 << 20
 
@@ -15,8 +17,18 @@ _ALWAYS_SEARCHED_BYTES = 32 << 20
 class TypeLookout:
     """It counts each block's type for each column, as a finding."""
 
-    def __init__(self, table: Table, positions: Collection[int], are_needed: bool = True) -> None:
-        """Unless the types `are_needed`, those of a large table's first rows will do."""
+    def __init__(
+        self,
+        table: Table,
+        positions: Collection[int],
+        are_needed: bool = True,
+        tokens: Mapping[int, MissingTokens] | None = None,
+    ) -> None:
+        """Unless the types `are_needed`, those of a large table's first rows will do.
+
+        A column's `tokens` will not be written, so they have no say in its type.
+        """
+        self._tokens = tokens or {}
         self._mark_is_given, self.are_needed = bool(table.options.decimal), are_needed
         self.at_top: dict[int, CellType] = {}
         if positions:
@@ -29,7 +41,10 @@ class TypeLookout:
 
     def _type_of(self, block: Block, position: int) -> CellType:
         assert block.part.convention
-        return type_of(block.cells(position), block.part.convention, self._mark_is_given)
+        cells = block.cells(position)
+        if tokens := self._tokens.get(position):
+            cells = cells.filter(pc.invert(pc.is_in(cells, tokens.common_cells)))
+        return type_of(cells, block.part.convention, self._mark_is_given)
 
     def look(self, block: Block, found: BlockFindings) -> None:
         for position in self.wanted:

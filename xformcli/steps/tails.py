@@ -47,8 +47,7 @@ class Tails:
     ) -> "Tails":
         """`bottom` and `top` are the outputs at the ends."""
         low, high = summary.min, summary.max
-        lent = summary.parent.moments.std if summary.parent else 0.0
-        widths = [lent or abs(low) or 1.0, lent or abs(high) or 1.0]
+        widths = [abs(low) or 1.0, abs(high) or 1.0]
         if top > bottom:
             # Where the whole output spans less than a unit, its mean slope stands in.
             unit, least = min(1.0, top - bottom), (high - low) * 1e-12

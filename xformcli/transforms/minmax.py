@@ -21,8 +21,7 @@ class MinMax(Linear):
 
     @classmethod
     def fit(cls, summary: Summary, given: Given, notify: Notify) -> "MinMax":
-        lent = summary.parent.max - summary.parent.min if summary.parent else 0.0
-        low, high = given.get("min", summary.min), given.get("max", summary.max + lent)
+        low, high = given.get("min", summary.min), given.get("max", summary.max)
         if high < low:
             raise DataError(f"minmax has max {high:g} below min {low:g}", "Give both min and max.")
         return cls(min=low, max=high)

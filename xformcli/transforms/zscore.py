@@ -20,9 +20,8 @@ class ZScore(Linear):
 
     @classmethod
     def fit(cls, summary: Summary, given: Given, notify: Notify) -> "ZScore":
-        ddof, spread = given.get("ddof", 0), summary.parent or summary
-        std = spread.moments.std * math.sqrt(spread.count / max(spread.count - ddof, 1))
-        std = 0.0 if spread.is_level else std
+        ddof, count = given.get("ddof", 0), summary.count
+        std = summary.moments.std * math.sqrt(count / max(count - ddof, 1))
         mean = given.get("mean", summary.moments.mean)
         return cls(mean=mean, std=given.get("std", std or 1.0), ddof=ddof)
 

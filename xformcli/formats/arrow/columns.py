@@ -102,11 +102,11 @@ class ArrowColumns:
             return buffers.from_numbers(values.values)
         cells = edits.block.cells(field.source)
         if self._from_csv and kind != pa.string():
-            cells = column_types.convert(
-                cells, self._types[field.source], edits.block.part.convention
-            )
-            if isinstance(values, Patch):  # a token such as -999 may fit the type, but is a gap
+            if isinstance(values, Patch):  # a gap may be spelled NA, or -999
                 values = values._replace(where=values.where | np.isnan(values.values))
+                cells = pc.if_else(buffers.from_mask(values.where), buffers.scalar(b""), cells)
+            convention = edits.block.part.convention
+            cells = column_types.convert(cells, self._types[field.source], convention)
         elif self._from_csv:
             cells = _as_strings(cells, field.name)
         elif kind == pa.float64() and pa.types.is_decimal(cells.type):

@@ -26,11 +26,17 @@ def rewrite(
             at: by_name[name] for name, at in match_names(table, unique).items() if at is not None
         }
         types = _types(editor, table, stored, runner)
-    notices = [
-        f"{quote(table.names[at])} is written as {ARROW_TYPES[kind]}, since some values do not "
-        f"fit the {ARROW_TYPES[stored[at]]} that fit found"
+    numbers = _only_numbers(editor)
+    widened = {
+        at: ARROW_TYPES[CellType.FLOAT if at in numbers else kind]
         for at, kind in types.items()
         if at in stored and ARROW_TYPES[kind] != ARROW_TYPES[stored[at]]
+    }
+    notices = [
+        f"{quote(table.names[at])} is written as {kind}, since some values do not "
+        f"fit the {ARROW_TYPES[stored[at]]} that fit found"
+        for at, kind in widened.items()
+        if kind != ARROW_TYPES[stored[at]]
     ]
     writer = writer_for(editor, table, destination, types)
     with Outputs() as outputs:
@@ -48,5 +54,13 @@ def _types(
         if field.role not in (Role.NUMBERS, Role.FLAG)
     }
     unsure = [at for at, kind in least.items() if kind is not CellType.STRING]
-    found = find_types(table, TypeLookout(table, unsure), editor.reader, runner)
+    numbers = _only_numbers(editor) & stored.keys()
+    lookout = TypeLookout(table, unsure, tokens={at: editor.reader.missing(at) for at in numbers})
+    found = find_types(table, lookout, editor.reader, runner)
     return {at: common_type(kind, found.get(at, kind)) for at, kind in least.items()}
+
+
+def _only_numbers(editor: Editor) -> set[int]:
+    """The columns that are written with their numbers, and never as they are spelled."""
+    patched = {x.source for x in editor.fields if x.role is Role.PATCH and not x.is_text}
+    return patched - {x.source for x in editor.fields if x.role is Role.COPY}
