@@ -204,3 +204,16 @@ def test_a_folder_key_that_the_files_hold_too_is_not_changed_in_a_folder(shell, 
     shell.fails(f"fit in {rule} -o out/", "'k' names folders", status=2)
     shell("fit in -o out/ -p p.json")
     assert list(shell.params()["columns"]) == ["x"]
+
+
+def test_a_named_range_index_in_only_some_parts_is_left_out(shell):
+    parts = [pd.DataFrame({"x": [0.0, 4]}, pd.RangeIndex(2, name=name)) for name in ("id", None)]
+    result = pd.read_parquet(merged(shell, parts, "-t minmax x"))
+    assert result.to_dict("list") == {"x": [0, 1, 0, 1]}
+
+
+def test_nested_enums_that_differ_are_not_merged(shell):
+    for name in "ab":
+        column = pl.Series([[name]], dtype=pl.List(pl.Enum([name])))
+        pl.DataFrame({"x": [1.0], "e": column}).write_parquet(shell / f"{name}.parquet")
+    shell.fails("fit a.parquet b.parquet -t zscore x -o m.parquet", "'e' has another type")

@@ -14,11 +14,16 @@ from xformcli.table.parts import Part, Placement, is_blank
 from xformcli.table.table import Table
 from xformcli.table.text import plain_type
 
+_EXTENSION, _POLARS_ENUM = b"ARROW:extension", b"_PL_ENUM"
+
 
 def join(
     parts: Sequence[Part], paths: Sequence[PurePath], options: ReadOptions, keys: Collection[str]
 ) -> Table:
     """`paths` are relative. A Hive folder above them supplies a column only if it is in `keys`."""
+    implied = {part.implied_name for part in parts if part.implied_name}
+    if not all(name in part.names for name in implied for part in parts):
+        parts = [part.as_stored() for part in parts]
     first = parts[0]
     orders = [_line_up(part, first) for part in parts]
     schema, casts = _unify(parts, orders)
@@ -128,7 +133,18 @@ def _with_shared_metadata(ours: pa.Field, theirs: pa.Field, file_name: str) -> p
     """It says how to read the values, as with a Polars enum's list or a pandas period's unit."""
     typed = [each.metadata or {} for each in (ours, theirs) if each.type != pa.null()] or [{}]
     shared = {key: value for key, value in typed[0].items() if typed[-1].get(key) == value}
-    if any(key.startswith(b"ARROW:extension") for key in {*typed[0], *typed[-1]} - {*shared}):
+    inner = [_inner_meanings(each.type) for each in (ours, theirs) if each.type.num_fields]
+    differing = {*typed[0], *typed[-1]} - {*shared}
+    if inner[:1] != inner[-1:] or any(key.startswith(_EXTENSION) for key in differing):
         problem = f"column {quote(ours.name)} has another type or unit than in the parts before it"
         raise DataError(f"{printable(file_name)}: {problem}")
     return ours.with_metadata(shared) if shared else ours.remove_metadata()
+
+
+def _inner_meanings(kind: pa.DataType) -> list[bytes]:
+    found = []
+    for field in (kind.field(at) for at in range(kind.num_fields)):
+        entries = sorted((field.metadata or {}).items())
+        found += [value for key, value in entries if key.startswith((_EXTENSION, _POLARS_ENUM))]
+        found += _inner_meanings(field.type)
+    return found

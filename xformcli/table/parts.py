@@ -150,6 +150,8 @@ class Part(ABC):
     """Set where the file has no types, and every cell is text."""
     index_names: Sequence[str] = ()
     """The columns that hold a pandas index."""
+    implied_name: str | None = None
+    """That of a column which only its metadata holds, and which other parts may lack."""
     size: int | None = None
     source: Source | None = None
     remarks: Sequence[str] = ()
@@ -159,6 +161,10 @@ class Part(ABC):
     @abstractmethod
     def own_chunks(self, wanted: Wanted, peek: bool) -> Generator[Chunk]:
         """At least one chunk. A `peek` may get small ones, and must leave a pipe replayable."""
+
+    def as_stored(self) -> "Part":
+        """Without any implied column."""
+        return self
 
     def chunks(self, wanted: Wanted, peek: bool = False) -> Generator[Chunk]:
         """As `own_chunks`, with `wanted` in the table's positions."""

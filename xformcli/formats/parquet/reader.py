@@ -79,9 +79,11 @@ class ParquetPart(Part):
         self.has_arrow_schema = ARROW_SCHEMA in stored
         stored = {**stored, **(schema.metadata or {})}
         stored.pop(ARROW_SCHEMA, None)
-        schema = schema.with_metadata(stored) if stored else schema
+        self._stored_schema = schema = schema.with_metadata(stored) if stored else schema
         self.schema, self._ids = with_range_as_column(schema, sum(rows for rows, _ in sizes))
-        self.names += self.schema.names[-1:] if self._ids is not None else []
+        if self._ids is not None:
+            self.implied_name = self.schema.field(-1).name
+            self.names = [*self.names, self.implied_name]
         self.index_names = index_columns(self.schema)
 
     def _tail(self) -> bytes:
@@ -91,6 +93,11 @@ class ParquetPart(Part):
             length = footer.length(end) if (end := stream.read(8)).endswith(footer.MAGIC) else 0
             stream.seek(max(size - 8 - length, 0))
             return stream.read()
+
+    def as_stored(self) -> Part:
+        part = copy(self)
+        part.schema, part.names, part._ids = self._stored_schema, self._stored_schema.names, None
+        return part
 
     def stores(self, position: int) -> bool:
         """False for a column that its folder or its metadata supplies."""
