@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+import xformcli
+
 RNG = np.random.default_rng(0)
 PRICE = RNG.lognormal(3, 0.8, 500)
 GUESSES = np.linspace(-1.5, 2.5, 23)
@@ -120,3 +122,15 @@ def test_actual_values_are_inverted_only_if_they_were_transformed(shell, rule):
     shell.fails(f"{command} b.csv", "column 'price'", "original units", "-x 'price'")
     for arguments in ("a.csv", "b.csv -x price"):
         np.testing.assert_allclose(shell(f"{command} {arguments}").frame["price"], PRICE)
+
+
+def test_actuals_are_told_by_their_median_or_by_an_absurd_inverse():
+    sales = pd.DataFrame({"y": np.random.default_rng(1).lognormal(0, 2, 2000) / 5})
+    fitted = xformcli.fit(sales, {"y": "zscore"})
+    for actual in (sales["y"], [sales["y"].max() * 1.5]):
+        with pytest.raises(xformcli.DataError, match="original units"):
+            fitted.invert(scores := pd.DataFrame({"y": actual, "p": 0.0}), {"p": "y"})
+        assert fitted.invert(scores, {"p": "y"}, exclude="y")["y"].equals(scores["y"])
+    fitted, grown = xformcli.fit(pd.DataFrame({"y": range(1, 11)}), {"y": "log"}), [25, 30]
+    scores = pd.DataFrame({"y": np.log(grown), "p": 0.0})
+    assert fitted.invert(scores, {"p": "y"})["y"].tolist() == pytest.approx(grown)

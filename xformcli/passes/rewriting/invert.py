@@ -3,19 +3,20 @@
 import math
 from collections.abc import Collection, Mapping
 from enum import Enum, auto
-from typing import Any
 
 import numpy as np
 
-from xformcli.core.arrays import Floats, Ints
+from xformcli.core.arrays import Floats, Ints, Mask
 from xformcli.core.errors import CellError, DataError, UsageError, listing, quote
 from xformcli.core.names import Names
 from xformcli.numbers import Numbers
-from xformcli.params import Params
+from xformcli.params import Column, Params
 from xformcli.passes.rewriting.editor import Bound, Editor, find_columns, match_names
 from xformcli.steps.means import mean_inverse
 from xformcli.steps.step import INVERSE_TOLERANCE, forward, inverse
 from xformcli.table import Block, BlockFindings, Edits, Field, Findings, Role, Seen, Table
+
+_LEAST_ACTUALS = 30
 
 
 class Held(Enum):
@@ -95,12 +96,14 @@ class Inverter(Editor):
     def _invert(self, bound: Bound, y: Floats, which: Ints | None, found: BlockFindings) -> Floats:
         at, x = bound.position, bound.fits.run(inverse, y, which)
         low, high = bound.fits.range(which)
+        if at in self._actuals and _seems_original(bound.column, y, x):
+            flags = f"-x {quote(bound.name)} if so, or an --as of its own if not"
+            problem, row = "its values may be in original units already", int(np.isnan(y).argmin())
+            raise CellError(problem, f"Pass {flags}.", bound.name, row)
         if self._residual_sd and at in self._predicted:
             self._take_means(bound, y, x, which)
         if ((x >= low) & (x <= high) & np.isfinite(x)).all():
             return x
-        if at in self._actuals:
-            _refuse_original_units(bound.name, y, x, low, high)
         invalid = ~(np.isfinite(x) | np.isnan(y)) | np.isinf(y)
         x[invalid] = np.nan
         slack = INVERSE_TOLERANCE * np.maximum(np.abs(low), np.abs(high))
@@ -131,14 +134,22 @@ class Inverter(Editor):
             x[rows] = mean_inverse(invert, y[rows], fits, self._residual_sd, ranges)
 
 
-def _refuse_original_units(name: str, y: Floats, x: Floats, low: Any, high: Any) -> None:
+def _seems_original(column: Column, y: Floats, x: Floats) -> bool:
     """Actual values beside their predictions may never have been transformed."""
-    is_far = ~((x >= 2 * low - high) & (x <= 2 * high - low))
-    is_original = is_far & (y >= low) & (y <= high)
-    if 2 * np.count_nonzero(is_original) > np.count_nonzero(~np.isnan(y)):
-        raise CellError(
-            "its values seem to be in original units already",
-            f"Pass -x {quote(name)} to leave it as it is, or invert it with an --as of its own.",
-            name,
-            int(is_original.argmax()),
-        )
+    (low, high), rows = column.fit.range or (-math.inf, math.inf), ~np.isnan(y)
+    y, x = y[rows], x[rows]
+
+    def is_within(values: Floats, widths: float) -> Mask:
+        return (values >= low - widths * (high - low)) & (values <= high + widths * (high - low))
+
+    if 2 * np.count_nonzero(is_within(y, 1) & ~is_within(x, 3)) > len(y):
+        return True
+    if len(y) < _LEAST_ACTUALS or not (column.profile and column.profile.sample):
+        return False
+    # They lie around the fitted median as they are, and nearly all to one side once inverted.
+    (median,) = column.profile.quantiles(0.5)
+    is_around = min(np.mean(y <= median), np.mean(y >= median)) > 0.25
+    slack = INVERSE_TOLERANCE * max(abs(low), abs(high))
+    return bool(
+        is_around and min(np.mean(x <= median + slack), np.mean(x >= median - slack)) < 0.05
+    )
