@@ -167,10 +167,10 @@ def test_a_fit_does_not_wait_for_scipys_optimizers(tmp_path):
     assert b"scipy.optimize" not in run.stderr
 
 
-@pytest.mark.parametrize("form", ["%Y%m%d", "%Y%m"])
+@pytest.mark.parametrize("form", ["%Y%m%d", "%Y%m", "%Y%m%d%H%M%S"])
 def test_a_glob_passes_over_dates_in_figures_but_not_amounts_of_their_size(form):
     days = pd.date_range("1930-01-01", "2024-12-31")  # more than a summary holds exactly
-    dates = days.strftime(form).astype(int)
-    amounts = np.random.default_rng(0).integers(dates.min(), dates.max(), len(dates))
+    dates = days.strftime(form).astype(int).insert(0, 0)
+    amounts = np.random.default_rng(0).integers(dates[1], dates.max(), len(dates))
     fitted = xformcli.fit(pd.DataFrame({"opened": dates, "price": amounts}), "zscore")
     assert fitted.passed_over == {"opened": "dates written as numbers"}

@@ -11,7 +11,8 @@ from xformcli.summary.points import EXACT_ENDS
 
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _LEAST_SERIAL_ROWS, _MOST_CODES, _LARGEST_CODE = 20, 12, 100
-_DATE, _LEAST_DATES = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])?"), 3
+_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])([0-2]\d([0-5]\d){1,2})?)?")
+_LEAST_DATES, _NO_DATES = 3, {"0", "99991231", "99999999"}
 # These match a name's words, in lower case and joined by spaces.
 _UNITS = "subject|subj|participant|respondent|patient|sample|specimen|case|serial|seq|row"
 _NUMBERED = "record|obs|observation|sequence|account|order|invoice|customer|employee|id|phone"
@@ -75,8 +76,8 @@ def _words(name: str) -> str:
 def _is_dates(summary: Summary) -> bool:
     """As in 20240131 or 202401, which leap at each new year. The outermost points are exact."""
     ends = [*summary.values[:EXACT_ENDS].tolist(), *summary.values[-EXACT_ENDS:].tolist()]
-    is_enough = len(summary.values) >= _LEAST_DATES
-    return is_enough and all(_DATE.fullmatch(f"{each:.0f}") for each in ends)
+    dates = {f"{each:.0f}" for each in ends} - _NO_DATES
+    return len(dates) >= _LEAST_DATES and all(map(_DATE.fullmatch, dates))
 
 
 def _is_serial(summary: Summary) -> bool:
