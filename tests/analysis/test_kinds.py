@@ -90,6 +90,6 @@ def test_rounding_noise_is_not_scaled_up():
     frame = pd.DataFrame({"a": shares[:, 0], "total": shares[:, 0] + shares[:, 1] + shares[:, 2]})
     assert frame["total"].nunique() > 1
     assert xformcli.fit(frame).passed_over == {"total": "constant"}
-    for rule in ("auto", "zscore"):
+    for rule in ("auto", "zscore", "robust", "minmax"):
         later = xformcli.fit(frame, {"total": rule}).apply({"total": 0.999})
         assert later["total"] == pytest.approx(-0.001)

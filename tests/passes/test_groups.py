@@ -113,15 +113,29 @@ def test_a_groups_transform_does_not_change_a_predicted_fill():
     np.testing.assert_allclose(fitted.invert(fitted.apply(table))["y"], x, atol=0.2)
 
 
-@pytest.mark.parametrize("rule", ["auto", "zscore", "robust", "minmax", "quantile:output=normal"])
-def test_a_constant_group_takes_its_scale_from_the_whole_table(rule):
-    pools = pd.DataFrame({"town": ["a"] * 20 + ["b"] * 20, "area": [0] * 30 + [*range(1, 11)]})
-    later = pd.DataFrame({"town": ["a", "a"], "area": [0, 4]})
-    results = [
-        xformcli.fit(pools.assign(area=pools.area * unit), {"area": rule}, by="town")
-        .apply(later.assign(area=later.area * unit))["area"]
-        .tolist()
-        for unit in (1, 1000)
-    ]
-    assert results[0] == pytest.approx(results[1])
-    assert results[0][0] == 0 < results[0][1]
+@pytest.mark.parametrize("rule", ["auto", "zscore", "minmax", "boxcox", "sqrt+robust", "quantile"])
+@pytest.mark.parametrize("level", [[0.0, 0.0], [0.3, 0.1 + 0.2]])
+def test_a_constant_group_gets_the_whole_tables_transform_and_its_own_fill(rule, level):
+    pools = pd.DataFrame({"town": [*"a" * 20, *"b" * 20], "area": [*level * 10, *range(100, 120)]})
+    later = pd.DataFrame({"town": "a", "area": [level[0], 104, None]})
+    grouped = xformcli.fit(pools, {"area": rule}, {"area": "median"}, by="town").apply(later)
+    whole = xformcli.fit(pools, {"area": rule}).apply(later.fillna(np.median(level)))
+    assert grouped["area"].tolist() == pytest.approx(whole["area"].tolist())
+
+
+def test_respelled_keys_fail_a_check_but_a_few_new_ones_do_not(shell):
+    frame = pd.DataFrame({"g": [*"abcd"] * 50, "x": np.random.default_rng(0).normal(size=200)})
+    shell(f"fit {shell.write('a.csv', frame)} -t zscore x --by g -p p.json")
+    shell(f"check -p p.json {shell.write('b.csv', frame.replace('d', 'new'))}")
+    for keys in (frame["g"].str.upper(), ""):
+        result = shell(f"check -p p.json {shell.write('c.csv', frame.assign(g=keys))}", status=3)
+        assert "200 of 200 rows are in groups" in " ".join((result.text + result.errors).split())
+
+
+@pytest.mark.parametrize("flag", ["--encoding cp1252", ""])
+def test_keys_in_another_encoding_are_not_taken_for_new_groups(shell, flag):
+    rows = "g,x\n" + "".join(f"África,{n}\nAsia,{n + 50}\n" for n in range(12))
+    old, new = shell.write("old.csv", rows.encode("cp1252")), shell.write("new.csv", rows)
+    fitted = shell(f"fit {old} {flag} -t zscore x --by g -p p.json")
+    assert shell(f"apply -p p.json {old} {flag}").data == fitted.data
+    shell.fails(f"apply -p p.json {old if flag else new}", "another encoding")

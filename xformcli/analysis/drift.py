@@ -93,6 +93,13 @@ class Test(NamedTuple):
             return [Change(Aspect.GAPS, Figure.MISSING, old.missing / old.rows, missing / rows)]
         return []
 
+    def is_mostly_pooled(self, old: Profile, pooled: int, rows: int) -> bool:
+        """Whether far more rows lack a group's own fit than did, as when the keys are respelled."""
+        if not (old.groups and pooled and self.allowed < 1):
+            return False
+        ungrouped = old.rows - int(old.groups.counts[:, 0].sum())
+        return self._rise(ungrouped, old.rows, pooled, rows).exceeds(max(self.allowed, 0.5))
+
     def distribution(
         self, old: Profile, span: Span | None, new: Sample
     ) -> tuple[Gap | None, list[Change]]:

@@ -83,7 +83,7 @@ class _CheckJob(SummaryJob):
 
     def _bounded(self, key: GroupKey) -> GroupKey:
         """Unseen groups share a few keys, longer than real ones, so that none are too many."""
-        if key in self._known:
+        if key in self._known or not any(key):
             return key
         return (str(zlib.crc32(ascii(key).encode()) % _UNSEEN_GROUPS),) * (len(key) + 1)
 
@@ -152,6 +152,11 @@ def _measure(verdict: Verdict, survey: Survey, at: int, test: Test) -> None:
     verdict.beyond, verdict.pooled = counts[at, Seen.BEYOND], counts[at, Seen.POOLED]
     gap, changes = compare(verdict.column, new, samples_by_group(survey, at), test)
     verdict.problems += changes
+    old, pooled = verdict.column.profile, verdict.pooled
+    is_one_group = len(survey.groups) == 1 and any(survey.groups[0])
+    if old and not is_one_group and test.is_mostly_pooled(old, pooled, new.rows):
+        problem = f"{pooled:,} of {new.rows:,} rows are in groups that have no fit of their own"
+        verdict.problems.append(DataError(problem, "Spell the keys as at fit, or fit again."))
     if gap and gap.noise > _MOST_NOISE and not gap.exceeds(test.allowed):
         gap, verdict.has_too_few_rows = None, True
     verdict.drift = gap

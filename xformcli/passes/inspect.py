@@ -85,7 +85,7 @@ def _inspect(
     if summary.count and (not reason or (is_named and reason.why is not Why.TEXT)):
         # The command that is recommended for some columns names each exactly.
         why = kinds.why_only_scaled(column.name, summary, by_glob=not is_narrowed)
-        column.pick = auto.pick(summary, why)
-        if is_narrowed and not summary.is_constant:
+        column.pick = auto.pick(summary.levelled(), why)
+        if is_narrowed and not summary.is_level:
             column.candidates = auto.candidates(summary)
     return column

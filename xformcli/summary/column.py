@@ -30,8 +30,6 @@ class Summary:
     blur: float = 0.0
     unsampled: int = 0
     """Rows that count toward the moments, but that were not looked at for the points."""
-    parent: "Summary | None" = None
-    """For a group with no spread of its own: the whole table's summary, which lends it one."""
 
     @classmethod
     def of(cls, finite: Floats) -> "Summary":
@@ -92,6 +90,12 @@ class Summary:
         noise = 0 if self.whole else 8 * math.ulp(1.0) * abs(self.max)
         return self.max - self.min <= noise
 
+    def levelled(self) -> "Summary":
+        """With rounding noise taken out, which a fit would scale up."""
+        if self.is_constant or not self.is_level:
+            return self
+        return Summary.of_weighted(np.array([self.median]), np.array([self.moments.size]))
+
     @cached_property
     def shares(self) -> Floats:
         shares: Floats = self.weights / self.weights.sum()
@@ -111,8 +115,6 @@ class Summary:
     @cached_property
     def spread(self) -> float:
         """The interquartile range; where that is 0, the median distance of the other values."""
-        if self.parent:
-            return self.parent.spread
         lower, upper = self.quantiles([0.25, 0.75])
         if upper > lower:
             return float(upper - lower)

@@ -7,6 +7,8 @@ from decimal import Context, Decimal
 from functools import lru_cache
 
 from xformcli.core import limits
+from xformcli.core.errors import DataError, quote
+from xformcli.core.names import is_undecoded
 from xformcli.table.parts import Block
 from xformcli.table.table import Storage, storage_of
 
@@ -47,10 +49,16 @@ class KeyMatcher:
 
     def __init__(self, stored: Collection[str], is_exact: bool) -> None:
         self._stored, self._is_exact = stored, is_exact
+        self._encodings = {is_undecoded(key) for key in stored if not key.isascii()}
         meanings = Counter(map(meaning, stored))
         self._by_meaning = {meaning(key): key for key in stored if meanings[meaning(key)] == 1}
 
     def __call__(self, label: str, is_text: bool) -> str:
+        if not label.isascii() and self._encodings == {not is_undecoded(label)}:
+            raise DataError(
+                f"the group {quote(label)} is in another encoding than the fitted groups",
+                "Pass --encoding wherever a file is not UTF-8, to fit as well as here.",
+            )
         if label in self._stored or (self._is_exact and is_text):
             return label
         return self._by_meaning.get(meaning(label), meaning(label))

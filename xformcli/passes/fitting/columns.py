@@ -68,7 +68,7 @@ class _ColumnFitter:
 
     def pick(self) -> auto.Pick:
         with self._naming_errors(None):
-            return auto.pick(self._survey.summary(self._choice.position))
+            return auto.pick(self._survey.summary(self._choice.position).levelled())
 
     def column(self, group_knots: int, picked: auto.Pick | None = None) -> Column:
         choice, notify = self._choice, self.notices.append
@@ -100,18 +100,22 @@ class _ColumnFitter:
             rule="+".join(each.rule for each in picks) or None,
         )
         if self._survey.groups and column.varies_by_group:
-            return replace(column, groups=self._groups(group_knots))
+            return replace(column, groups=self._groups(whole, group_knots))
         return column
 
-    def _groups(self, knots: int) -> dict[GroupKey, Fit]:
+    def _groups(self, whole: Fit, knots: int) -> dict[GroupKey, Fit]:
         choice, remarks = self._choice, set[str]()
         fits = {
             group: self._fit(group, remarks.add, knots)[0]
             for group in self._survey.groups
             if self._survey.count(choice.position, group) >= LEAST_GROUP_VALUES
         }
-        ranges = (fit.range for fit in fits.values() if fit.range)
-        if choice.steps and any(low == high for low, high in ranges):
+        level = [
+            x for x in fits if choice.steps and self._survey.summary(choice.position, x).is_level
+        ]
+        if level:
+            # With no scale of their own, they would leave later values in their original units.
+            fits |= {group: replace(fits[group], steps=whole.steps) for group in level}
             self.notices.append("constant in some groups")
         self.notices += (f"in some groups, {remark}" for remark in sorted(remarks)[:3])
         return fits
@@ -130,11 +134,9 @@ class _ColumnFitter:
             fill = choice.strategy.fill(Evidence(summary, tally, self._given_fill))
         if not summary.count:
             return Fit(fill=None if choice.steps else fill), []
-        if group and summary.is_level:
-            summary = replace(summary, parent=self._survey.summary(choice.position))
         is_quick = group is not None and len(self._survey.groups) > _MOST_GROUPS_SEARCHED
         with self._naming_errors(group):
-            picks = self._chain(summary, notify, knots, picked, is_quick)
+            picks = self._chain(summary.levelled(), notify, knots, picked, is_quick)
         chain = tuple(step for each in picks for step in each.steps)
         if isinstance(fill, float) and not np.isfinite(steps.forward(chain, np.array([fill]))[0]):
             raise DataError(
