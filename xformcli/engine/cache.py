@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import numpy as np
 
-MEMORY_BYTES = 48 << 20
+MEMORY_BYTES = 16 << 20
 # Past this, a disk is unlikely to be quicker than parsing again.
 SPILL_BYTES = 4 << 30
 
