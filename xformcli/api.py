@@ -34,7 +34,7 @@ from xformcli.passes.rewriting.invert import Inverter
 from xformcli.passes.rewriting.row import Shortcut
 from xformcli.passes.rewriting.write import WriteJob
 from xformcli.passes.stored import read_params
-from xformcli.plan import Request, named_columns, parse_fill, parse_transform
+from xformcli.plan import Request, parse_fill, parse_transform
 from xformcli.table import Findings, Role, Seen, Table, buffers
 
 Data = TypeVar("Data")
@@ -148,8 +148,7 @@ class Fitted:
             if isinstance(names, str) and len(part.names) == 1:
                 names = {part.names[0]: names}
             names = dict(_alias_pairs(names))
-            left = named_columns(words(exclude), Table.of(part).index, "-x")
-            options = (_invalid(invalid), words(na), clip, residual_sd, left)
+            options = (_invalid(invalid), words(na), clip, residual_sd, words(exclude))
             return _edited(part, Inverter(self._params, Table.of(part), names, *options), jobs)[0]
 
         if not isinstance(aliases, str) or hasattr(data, "columns"):

@@ -43,11 +43,11 @@ def invert(
     """Bring transformed columns back to their original units."""
     from xformcli.passes.aliases import read_aliases
     from xformcli.passes.rewriting.invert import Inverter
-    from xformcli.plan import named_columns
 
     def make_inverter(params: Any, table: Any) -> Inverter:
         pairs = read_aliases(params, aliases)
-        left = named_columns(exclude, table.index, "-x")
-        return Inverter(params, table, pairs, writing.invalid, reading.na, clip, residual_sd, left)
+        return Inverter(
+            params, table, pairs, writing.invalid, reading.na, clip, residual_sd, exclude
+        )
 
     rewrite(params_path, make_inverter, "inverse of", writing, reading, running)

@@ -14,7 +14,7 @@ from xformcli.table.parts import Part, Placement, is_blank
 from xformcli.table.table import Table
 from xformcli.table.text import plain_type
 
-_EXTENSION, _POLARS_ENUM = b"ARROW:extension", b"_PL_ENUM"
+_EXTENSION, POLARS_ENUM = b"ARROW:extension", b"_PL_ENUM"
 
 
 def join(
@@ -145,6 +145,6 @@ def _inner_meanings(kind: pa.DataType) -> list[bytes]:
     found = []
     for field in (kind.field(at) for at in range(kind.num_fields)):
         entries = sorted((field.metadata or {}).items())
-        found += [value for key, value in entries if key.startswith((_EXTENSION, _POLARS_ENUM))]
+        found += [value for key, value in entries if key.startswith((_EXTENSION, POLARS_ENUM))]
         found += _inner_meanings(field.type)
     return found

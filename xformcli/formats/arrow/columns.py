@@ -15,6 +15,7 @@ from xformcli.formats.arrow.rounding import decimals_as_floats, refuse_rounding_
 from xformcli.params import CellType
 from xformcli.table import Edits, Field, Patch, Role, Table, buffers, text
 from xformcli.table import compute as pc
+from xformcli.table.joining import POLARS_ENUM
 
 _NAME_THE_ENCODING = "Parquet text is Unicode: name the file's encoding, as in --encoding cp1252."
 # Spark trusts this copy of the schema over the file's own.
@@ -78,7 +79,7 @@ class ArrowColumns:
             kept = {
                 key: value
                 for key, value in (source.metadata or {}).items()
-                if not key.startswith(b"_PL_ENUM")
+                if not key.startswith(POLARS_ENUM)
             }
             return pa.field(field.name, source.type, metadata=kept or None)
         kind = pa.string() if field.is_text else pa.float64()

@@ -61,8 +61,7 @@ def with_range_as_column(schema: pa.Schema, rows: int) -> tuple[pa.Schema, range
         types = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
         metadata["columns"].append({"name": name, "field_name": name} | types)
         stored = {b"pandas": json.dumps(metadata | {"index_columns": [name]})}
-        return schema.append(pa.field(name, pa.int64())).with_metadata(
-            schema.metadata | stored
-        ), ids
+        longer = schema.append(pa.field(name, pa.int64()))
+        return longer.with_metadata(schema.metadata | stored), ids
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError):
         return schema, None

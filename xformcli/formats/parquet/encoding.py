@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from xformcli.core.arrays import in_lots
+from xformcli.core.arrays import in_lots, run_starts
 from xformcli.core.errors import DataError, printable
 from xformcli.formats.parquet import footer
 from xformcli.formats.parquet.assembly import Stored
@@ -63,4 +63,4 @@ def _is_varied(column: pa.ChunkedArray) -> bool:
     sample = column.slice(0, min(len(column) // 16 + 8, _SAMPLE_ROWS)).combine_chunks()
     bits = buffers.view(sample, np.int64)
     bits = np.sort(bits[~buffers.nulls(sample)] if sample.null_count else bits)
-    return bool(np.count_nonzero(bits[1:] != bits[:-1]) + 1 > _VARIED_SHARE * len(bits) > 0)
+    return len(run_starts(bits)) > _VARIED_SHARE * len(bits) > 0

@@ -206,13 +206,13 @@ class ParquetPart(Part):
             readers = self._readers(file, self._kept or self._tail(), groups)
             stored = [at for at in positions if at < len(self.columns)] or [0]
             leaves, is_alone = [self.columns[at].leaves for at in stored], len(groups) == 1
-            ids = self._ids and self._ids[self.first_row :]
+            ids = None if self._ids is None else self._ids[self.first_row :]
+            held = stored if ids is None else [*stored, len(self.columns)]
             for opened, group in zip(readers, groups.values(), strict=True):
                 for batch in read_group(*opened, group, leaves, is_alone, peek):
                     progress, size = int(len(batch) * row_share), batch.get_total_buffer_size()
-                    if ids:
+                    if ids is not None:
                         own, ids = ids[: len(batch)], ids[len(batch) :]
                         numbers = buffers.from_numbers(np.arange(own.start, own.stop, own.step))
                         batch = batch.append_column(self.names[-1], numbers)
-                    held = [*stored, len(self.columns)][: batch.num_columns]
                     yield ArrowChunk(self, batch, held, progress, size)

@@ -51,8 +51,8 @@ class FittedRows:
     def chosen(self, block: Block, found: BlockFindings | None = None) -> Mask | None:
         """The rows that meet every condition, or None if there are no conditions."""
         meets = [condition.rows(block, self.reader) for condition in self._conditions]
-        for condition, rows in zip(self._conditions, meets, strict=True):
-            if found:
+        if found:
+            for condition, rows in zip(self._conditions, meets, strict=True):
                 found.count(WHOLE_ROWS, condition, ~rows)
         return np.logical_and.reduce(meets) if meets else None
 

@@ -18,15 +18,15 @@ from xformcli.table import Role, Table
 def rewrite(
     params: Params, editor: Editor, table: Table, destination: Destination, runner: Runner
 ) -> Written:
-    stored, types = dict[int, CellType](), dict[int, CellType]()
+    stored, types, numbers = dict[int, CellType](), dict[int, CellType](), set[int]()
     if destination.needs_types and not table.has_types:
         by_name = params.csv.types
         unique = [name for name in by_name if len(table.index.candidates(name)) == 1]
         stored = {
             at: by_name[name] for name, at in match_names(table, unique).items() if at is not None
         }
-        types = _types(editor, table, stored, runner)
-    numbers = _only_numbers(editor)
+        numbers = _only_numbers(editor) & stored.keys()
+        types = _types(editor, table, stored, numbers, runner)
     widened = {
         at: ARROW_TYPES[CellType.FLOAT if at in numbers else kind]
         for at, kind in types.items()
@@ -45,7 +45,7 @@ def rewrite(
 
 
 def _types(
-    editor: Editor, table: Table, stored: Mapping[int, CellType], runner: Runner
+    editor: Editor, table: Table, stored: Mapping[int, CellType], numbers: set[int], runner: Runner
 ) -> dict[int, CellType]:
     """The narrowest types, no narrower than `stored`, that hold every cell that is kept."""
     least = {
@@ -54,7 +54,6 @@ def _types(
         if field.role not in (Role.NUMBERS, Role.FLAG)
     }
     unsure = [at for at, kind in least.items() if kind is not CellType.STRING]
-    numbers = _only_numbers(editor) & stored.keys()
     lookout = TypeLookout(table, unsure, tokens={at: editor.reader.missing(at) for at in numbers})
     found = find_types(table, lookout, editor.reader, runner)
     return {at: common_type(kind, found.get(at, kind)) for at, kind in least.items()}

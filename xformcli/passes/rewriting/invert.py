@@ -1,7 +1,7 @@
 """`invert` on one block: back to original units."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 
 import numpy as np
@@ -12,6 +12,7 @@ from xformcli.core.names import Names
 from xformcli.numbers import Numbers
 from xformcli.params import Column, Params
 from xformcli.passes.rewriting.editor import Bound, Editor, find_columns, match_names
+from xformcli.plan import named_columns
 from xformcli.steps.means import mean_inverse
 from xformcli.steps.step import INVERSE_TOLERANCE, forward, inverse
 from xformcli.table import Block, BlockFindings, Edits, Field, Findings, Role, Seen, Table
@@ -44,17 +45,18 @@ class Inverter(Editor):
         na: tuple[str, ...] = (),
         clip: bool = False,
         residual_sd: float | None = None,
-        exclude: Collection[int] = (),
+        exclude: Sequence[str] = (),
     ) -> None:
         """`aliases` gives, for a column of the table, the fitted column to invert it as."""
         if not 0 <= (residual_sd or 0) < math.inf:
             raise UsageError(f"the residual sd must be a finite number from 0, not {residual_sd}")
         fitted = [name for name, column in params.columns.items() if column.fit.steps]
         outputs = {name + params.suffix: name for name in fitted}
+        excluded = named_columns(exclude, table.index, "-x")
         names = {
             at: outputs[name]
             for name, at in match_names(table, outputs).items()
-            if at is not None and at not in exclude
+            if at is not None and at not in excluded
         }
         aliased = find_columns(table, aliases, "--as names")
         names |= {at: fitted_name(params, aliases[alias]) for at, alias in aliased.items()}
